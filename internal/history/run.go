@@ -1,6 +1,15 @@
 // Package history records runs: their tasks, attempts and logs. The
 // coordinator writes it, and the commands that show runs read it. It imports
 // only the task vocabulary from this module.
+//
+// A run is a folder, runs/ID, with two files of JSON Lines that only grow, so
+// that it can be read while it runs and after it was killed:
+//
+//	journal.jsonl  the format's version and the run, then each change, then the end
+//	logs.jsonl     the attempts' output, in pieces; absent if there was none
+//
+// A last line with no line break is ignored. The recorder holds a lock on the
+// journal, so a journal with no end and no lock is of an interrupted run.
 package history
 
 import (
@@ -31,6 +40,8 @@ type Run struct {
 	Output  string    `json:"output,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// LogsCut is true if the run wrote more output than is kept. From then on, only the end of a failed attempt's was.
+	LogsCut bool `json:"logs_cut,omitempty"`
 	// Counters sums the function's counters over the committed tasks.
 	Counters map[string]int64 `json:"counters"`
 	Tasks    []Task           `json:"tasks"`
