@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/mrctl/mrctl/internal/sdk/transfer"
 )
 
 // Store holds files by address. A missing file is fs.ErrNotExist.
@@ -42,7 +44,7 @@ type Object struct {
 
 // The errors that callers tell apart.
 var (
-	ErrChanged = errors.New("it changed after the job was planned")
+	ErrChanged = transfer.ErrChanged
 	ErrLocked  = errors.New("another mrctl is using it")
 )
 
