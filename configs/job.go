@@ -1,5 +1,7 @@
 // Package configs loads a job from its file, flags and environment, and holds
-// the sample jobs. It imports only the task vocabulary from this module.
+// the sample jobs. Each key is declared once, in keys.go, which drives the flags,
+// the JSON Schema and the search for unknown keys. The package imports only the
+// task vocabulary from this module.
 package configs
 
 import (
