@@ -43,6 +43,8 @@ type Info struct {
 	Isolated bool
 	// Remote is true when workers cannot mount this machine's files, and their channel may drop.
 	Remote bool
+	// Warnings name the limits that cannot be enforced here. The user must see them.
+	Warnings []string
 }
 
 // Code is what a stage of a job runs.
