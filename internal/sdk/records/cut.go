@@ -80,15 +80,21 @@ func cutTable(file io.ReaderAt, size int64, whole task.Split, every int64) ([]ta
 	s, separator := &r.scan, r.row.separator
 	headerEnd := s.offset()
 	var cuts []int64
-	// A last row that is left open is for its task to finish or report: the file may be growing.
-	for open, from := false, every; s.line(); {
-		open = endsInQuotes(s.record(), separator, open)
-		if cut := s.offset(); !open && cut >= from && cut < size {
+	open, rowLine := false, s.lines+1
+	for from := every; s.line(); {
+		if open = endsInQuotes(s.record(), separator, open); open {
+			continue
+		}
+		rowLine = s.lines + 1
+		if cut := s.offset(); cut >= from && cut < size {
 			cuts, from = append(cuts, cut), multipleAfter(cut, every)
 		}
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
+	}
+	if open && !hasGrown(file, size) {
+		return nil, r.unclosedQuote(rowLine)
 	}
 	if len(cuts) == 0 {
 		return []task.Split{whole}, nil
@@ -101,6 +107,12 @@ func cutTable(file io.ReaderAt, size int64, whole task.Split, every int64) ([]ta
 	splits := splitAt(whole, cuts, size)
 	splits[0].Header = ""
 	return splits, nil
+}
+
+// hasGrown reports whether there are bytes past size, with which a task may finish the last row.
+func hasGrown(file io.ReaderAt, size int64) bool {
+	n, _ := file.ReadAt(make([]byte, 1), size)
+	return n > 0
 }
 
 func scanStepFor(size int64) int { return int(min(size+1, scanStep)) }
