@@ -54,6 +54,10 @@ func decode(data []byte) (*yaml.Node, *problem) {
 	if line := findLine(data, func(line []byte) bool { return !utf8.Valid(line) || slices.Contains(line, 0) }); line > 0 {
 		return nil, &problem{line, "this line is not UTF-8 text; save the file as UTF-8"}
 	}
+	// YAML would take this for part of a name, and move the line to another level.
+	if line := findLine(data, noBreakIndent.Match); line > 0 {
+		return nil, &problem{line, noBreakAdvice}
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -93,7 +97,12 @@ var (
 	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 	tabIndent     = regexp.MustCompile(`^ *\t`)
+	codeFence     = regexp.MustCompile("^```")
+	noBreakIndent = regexp.MustCompile(`^ *-?\x{a0}`)
+	noBreakGap    = regexp.MustCompile(`^[ \w-]+:\x{a0}`)
 )
+
+const noBreakAdvice = "this line has a no-break space, as text copied from a web page may; replace it with a plain one"
 
 // explainSyntax adds the likely cause to the YAML parser's error. It quotes
 // nothing from the file, where the fault may be in a password.
@@ -105,6 +114,12 @@ func explainSyntax(data []byte, err error) *problem {
 		alias := []byte("*" + anchor[1])
 		line = findLine(data, func(line []byte) bool { return bytes.Contains(line, alias) })
 		cause = "* refers to an anchor that is not defined"
+	}
+	if fence := findLine(data, codeFence.Match); fence > 0 {
+		return &problem{fence, "this line is a Markdown code fence; remove it"}
+	}
+	if gap := findLine(data, noBreakGap.Match); gap > 0 {
+		return &problem{gap, noBreakAdvice}
 	}
 	if strings.Contains(cause, "tab character") || strings.Contains(cause, "cannot start any token") {
 		if tabbed := findLine(data, tabIndent.Match); tabbed > 0 {
