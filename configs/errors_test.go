@@ -12,7 +12,7 @@ import (
 func TestErrors(t *testing.T) {
 	const noOutput, noCode = "function: fn\ninput: in\n", "input: in\noutput: out\n"
 	tests := []struct{ file, args, want string }{
-		{noOutput + "ouput: out", "", `job.yaml:3: unknown key "ouput"; did you mean "output"?`},
+		{noOutput + "outpux: out", "", `job.yaml:3: unknown key "outpux"; did you mean "output"?`},
 		{minimal + "attempts: 2", "", `did you mean "max_attempts"?`},
 		{minimal + "kubernetes:\n  namspace: a", "", `job.yaml:5: kubernetes: unknown key "namspace"; did you mean "namespace"?`},
 		{minimal + "output_format: json", "", `job.yaml:4: output_format: "json" is not one of text, jsonl, csv; did you mean "jsonl"?`},

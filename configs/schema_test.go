@@ -42,7 +42,7 @@ func TestSchema(t *testing.T) {
 		}
 	}
 	for _, bad := range []string{
-		"ouput: x", "name: a", "output_format: json", "reducers: 10001", "reducers: many", "timeout: 30", "memory: 512",
+		"outpux: x", "name: a", "output_format: json", "reducers: 10001", "reducers: many", "timeout: 30", "memory: 512",
 		"memory: lots", "runtime: [podman]", "mapper: []", "env: {A: [b]}", "kubernetes: {x: y}", "input: {a: {pth: x}}",
 		"stages: []", "stages: [{image: x}]", "stages: [{name: a b}]", "stages: [{name: a, runtime: docker}]",
 	} {
