@@ -36,15 +36,19 @@ type entry struct {
 // row is a phase, or a download if it has no tasks.
 type row struct {
 	history.Progress
-	name         string
-	began, ended time.Time
+	name                  string
+	began, updated, ended time.Time
 	// base is the work that was done before began.
 	base int64
 }
 
-func (b *board) note(text string) { b.settled = append(b.settled, entry{note: text}) }
+func (b *board) note(text string) {
+	b.settleDownloads("")
+	b.settled = append(b.settled, entry{note: text})
+}
 
 func (b *board) set(name string, p history.Progress, now time.Time) {
+	b.settleDownloads(name)
 	at := slices.IndexFunc(b.live, func(r row) bool { return r.name == name })
 	if at < 0 {
 		fresh := row{Progress: p, name: name, began: now}
@@ -55,9 +59,23 @@ func (b *board) set(name string, p history.Progress, now time.Time) {
 		fresh.base = fresh.worked()
 		at, b.live = len(b.live), append(b.live, fresh)
 	}
-	b.live[at].Progress = p
-	if b.live[at].complete() {
+	b.live[at].Progress, b.live[at].updated = p, now
+	if p.Tasks > 0 && b.live[at].complete() {
 		b.settle(at, now)
+	}
+}
+
+// settleDownloads ends the downloads that have caught up, but for the one
+// named. A total grows as layers are found, so only other news marks the end.
+func (b *board) settleDownloads(except string) {
+	for at, r := range slices.Backward(b.live) {
+		switch {
+		case r.Tasks > 0 || r.name == except:
+		case r.complete():
+			b.settle(at, r.updated)
+		case r.BytesDone == 0 && r.Bytes == 0:
+			b.live = slices.Delete(b.live, at, at+1)
+		}
 	}
 }
 
@@ -74,6 +92,7 @@ func (b *board) settle(at int, now time.Time) {
 
 // stop settles the rows that will never be complete.
 func (b *board) stop(now time.Time) {
+	b.settleDownloads("")
 	for len(b.live) > 0 {
 		b.settle(0, now)
 	}

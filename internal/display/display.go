@@ -64,7 +64,7 @@ func (d *Display) Progress(p history.Progress) {
 	d.update(func(b *board) { b.set(Line(name, maxName), p, time.Now()) })
 }
 
-// Pulling updates the bar of an image's download. It has ended when done reaches total; a total of 0 is unknown.
+// Pulling updates the bar of an image's download. The total may grow, and is 0 while unknown.
 func (d *Display) Pulling(image string, done, total int64) {
 	d.update(func(b *board) {
 		b.set("pull "+Line(image, maxName), history.Progress{Bytes: total, BytesDone: done}, time.Now())

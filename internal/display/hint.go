@@ -54,7 +54,7 @@ func holdUp(phase history.Phase, threshold time.Duration) string {
 	outsized := totals.Tasks > 1 && size > 2*rest/int64(totals.Tasks-1)
 	switch hot := last.Stats.HotKeys; {
 	case len(hot) > 0 && 2*hot[0].Count > size && (outsized || totals.Tasks == 1):
-		return fmt.Sprintf(`%s: the key "%s" alone has %s of values. Shrink them with a combiner, or split the key.`,
+		return fmt.Sprintf(`%s: the key "%s" has %s of values. Shrink them with a combiner, or split the key.`,
 			lead, Line(string(hot[0].Key), 60), Bytes(hot[0].Count))
 	case totals.Tasks == 1:
 		return lead + ": it is the only reducer. With CPUs to spare, more reducers would share the work."
