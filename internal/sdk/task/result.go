@@ -1,6 +1,9 @@
 package task
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Outcome is how an attempt ended.
 type Outcome string
@@ -32,13 +35,6 @@ type Result struct {
 	Keys []KeyCount `json:"keys,omitempty"`
 	// Skipped lists the files that a command failed on twice, and that the attempt set aside by itself.
 	Skipped []Suspect `json:"skipped,omitempty"`
-}
-
-// Digest describes a file's content.
-type Digest struct {
-	Size int64 `json:"size"`
-	// Hash is a 128-bit XXH3 in hexadecimal. It is empty for a segment with no records.
-	Hash string `json:"hash,omitempty"`
 }
 
 // Stats measures an attempt's work.
@@ -79,4 +75,14 @@ type Suspect struct {
 	// Key is the start of the key, in a reduce.
 	Key    Text   `json:"key,omitempty"`
 	Reason string `json:"reason"`
+}
+
+// Blames reports whether the failure can be a record's fault.
+func (f *Failure) Blames() bool { return f.Outcome != Lost && !f.Permanent }
+
+// Reason shortens a failure's message to one line for a Suspect.
+func Reason(message string) string {
+	const longest = 300
+	line, _, _ := strings.Cut(message, "\n")
+	return line[:min(len(line), longest)]
 }

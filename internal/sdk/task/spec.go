@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"path/filepath"
 	"time"
 )
 
@@ -31,7 +32,9 @@ const (
 	FilesDir = "files"
 	// WorkDir is the function's working folder, with links to what is in SideDir.
 	WorkDir = "task/work"
-	SideDir = "side"
+	SideDir = "task/side"
+	// MarkerFile is put there by the coordinator, to show that both see one folder.
+	MarkerFile = "task/marker"
 	// TempDir is the function's, and ScratchDir is the engine's.
 	TempDir    = "task/tmp"
 	ScratchDir = "task/scratch"
@@ -75,7 +78,8 @@ type Spec struct {
 	Commands Commands          `json:"commands,omitzero"`
 
 	// Memory is the attempt's limit, from which buffers are sized. AtMaxMemory
-	// is true if no later attempt would get more.
+	// is true if no later attempt would get more, and Contained if a cgroup enforces it.
+	Contained    bool          `json:"contained,omitempty"`
 	Memory       int64         `json:"memory"`
 	AtMaxMemory  bool          `json:"at_max_memory,omitempty"`
 	StallTimeout time.Duration `json:"stall_timeout,omitempty"`
@@ -86,6 +90,18 @@ type Spec struct {
 
 // Name is what users call the task.
 func (s *Spec) Name() string { return Name(s.Stage, s.Kind, s.Index) }
+
+// Variables returns what every function finds in its environment.
+func (s *Spec) Variables(root string) []string {
+	return []string{
+		"MRCTL_TASK=" + s.Name(),
+		fmt.Sprintf("MRCTL_ATTEMPT=%d", s.Attempt),
+		"MRCTL_OUTPUT_DIR=" + filepath.Join(root, OutDir, FilesDir),
+	}
+}
+
+// WritesPart reports whether the task writes final output and not segments.
+func (s *Spec) WritesPart() bool { return s.Kind == Reduce || s.Reducers == 0 }
 
 // Commands is a function made of Hadoop Streaming commands.
 type Commands struct {

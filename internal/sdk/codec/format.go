@@ -1,0 +1,83 @@
+package codec
+
+import (
+	"bytes"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+
+	"github.com/mrctl/mrctl/internal/sdk/raw"
+)
+
+// formatter appends the value at p as output, and reports whether that is JSON.
+type formatter func(dst []byte, p raw.Pointer) (text []byte, isJSON bool, err error)
+
+func formatterFor(t reflect.Type) formatter {
+	switch {
+	case t == reflect.TypeFor[int64]():
+		return formatInt[int64]
+	case t == reflect.TypeFor[int]():
+		return formatInt[int]
+	case t == reflect.TypeFor[float64]():
+		return formatFloat
+	case t.Size() == 0:
+		return func(dst []byte, _ raw.Pointer) ([]byte, bool, error) { return dst, false, nil }
+	}
+	if field := hiddenField(t, map[reflect.Type]bool{}); field != "" {
+		return func(dst []byte, _ raw.Pointer) ([]byte, bool, error) {
+			return dst, false, fmt.Errorf("a %s cannot be output as JSON without losing its unexported field %s: export it, or call Write in Reduce", t, field)
+		}
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	return func(dst []byte, p raw.Pointer) ([]byte, bool, error) {
+		out.Reset()
+		err := encoder.Encode(reflect.NewAt(t, p).Interface())
+		return append(dst, bytes.TrimSuffix(out.Bytes(), []byte("\n"))...), true, err
+	}
+}
+
+func formatInt[T int | int64](dst []byte, p raw.Pointer) ([]byte, bool, error) {
+	return strconv.AppendInt(dst, int64(*(*T)(p)), 10), true, nil
+}
+
+// formatFloat uses an exponent where JSON encoders do. NaN and the infinities are text.
+func formatFloat(dst []byte, p raw.Pointer) ([]byte, bool, error) {
+	f, style := *(*float64)(p), byte('f')
+	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
+		style = 'e'
+	}
+	return strconv.AppendFloat(dst, f, style, -1, 64), !math.IsNaN(f) && !math.IsInf(f, 0), nil
+}
+
+// hiddenField names a field within t that encoding/json would drop in silence.
+func hiddenField(t reflect.Type, seen map[reflect.Type]bool) string {
+	if seen[t] {
+		return ""
+	}
+	seen[t] = true
+	if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+		return ""
+	}
+	switch t.Kind() {
+	case reflect.Array, reflect.Slice, reflect.Map, reflect.Pointer:
+		return hiddenField(t.Elem(), seen)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if field.Tag.Get("json") == "-" {
+				continue
+			}
+			if !field.IsExported() && !field.Anonymous {
+				return field.Name
+			}
+			if name := hiddenField(field.Type, seen); name != "" {
+				return name
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/mrctl/mrctl/internal/sdk/records"
+	"github.com/mrctl/mrctl/internal/sdk/shuffle"
+	"github.com/mrctl/mrctl/internal/sdk/task"
+)
+
+// Permanent returns an error that ends the job, because another attempt would meet it again.
+func Permanent(err error) error {
+	return &task.Failure{Outcome: task.Failed, Message: err.Error(), Permanent: true}
+}
+
+// protect turns a panic into an error.
+func protect(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &task.Failure{Outcome: task.Crashed, Message: fmt.Sprintf("panic: %v%s", cause, functionStack())}
+		}
+	}()
+	return work()
+}
+
+// functionStack lists the calls that led to a panic, without the runtime's and the SDK's.
+func functionStack() string {
+	callers := make([]uintptr, 32)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	var stack strings.Builder
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if strings.HasSuffix(frame.Function, "/engine.protect") {
+			break
+		}
+		ours := strings.Contains(frame.Function, "/mrctl/internal/sdk/") || strings.Contains(frame.Function, "/mrctl/plugins/mr.")
+		if !ours && !strings.HasPrefix(frame.Function, "runtime.") {
+			fmt.Fprintf(&stack, "\n  at %s (%s:%d)", frame.Function, frame.File, frame.Line)
+		}
+	}
+	return stack.String()
+}
+
+// Classify says what kind of failure err is.
+func Classify(err error) *task.Failure {
+	const maxMessage = 4 << 10
+	failure := task.Failure{Outcome: task.Failed}
+	_, badInput := errors.AsType[*records.InputError](err)
+	_, badOutput := errors.AsType[*records.OutputError](err)
+	if known, ok := errors.AsType[*task.Failure](err); ok {
+		failure = *known
+	} else if damaged, ok := errors.AsType[*shuffle.DamagedError](err); ok {
+		failure.Outcome, failure.Damaged = task.Lost, damaged.Segments
+	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		failure.Outcome, failure.Permanent = task.Lost, true
+		err = fmt.Errorf("the disk is full: %w. Free some space or set compress_shuffle, and run again: finished work is kept", err)
+	} else {
+		failure.Permanent = badInput || badOutput
+	}
+	message := err.Error()
+	failure.Message = message[:min(len(message), maxMessage)]
+	return &failure
+}
+
+// explain adds the records that the function failed on to the failure that ended the attempt.
+func (a *Attempt) explain(err error) *task.Failure {
+	failure := Classify(err)
+	if a.fault == nil && failure.Blames() && failure.Suspects == nil {
+		failure.Suspects = a.suspects
+	}
+	return failure
+}
+
+// survey runs loop, which returns at the first record that fails and resumes
+// after it. If the job may set records aside it goes on to find the rest, so
+// that a thousand bad records cost three attempts and not two thousand.
+func (a *Attempt) survey(loop func() error) error {
+	var first error
+	for {
+		err := protect(loop)
+		progress := a.Gauge.Read()
+		a.Gauge.Position = 0
+		if err == nil {
+			return first
+		}
+		failure := Classify(err)
+		if a.fault != nil || !failure.Blames() || progress.Position == 0 {
+			return err
+		}
+		if first == nil {
+			first = err
+		}
+		a.suspects = append(a.suspects, progress.Suspects(task.Reason(failure.Message))...)
+		if len(a.suspects) > a.Spec.SkipBudget {
+			return first
+		}
+	}
+}
+
+// enter moves to a record, and reports whether it is to be handled and not skipped.
+func (a *Attempt) enter(position task.Position) bool {
+	if position == a.skip[0] {
+		a.skip = a.skip[1:]
+		return false
+	}
+	a.Gauge.Position = position
+	return true
+}

@@ -1,0 +1,71 @@
+package plugin
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	goplugin "github.com/hashicorp/go-plugin"
+	"github.com/mrctl/mrctl/internal/sdk/engine"
+	"github.com/mrctl/mrctl/internal/sdk/raw"
+	"github.com/mrctl/mrctl/internal/sdk/task"
+	"google.golang.org/grpc"
+)
+
+// Serve serves function to the worker that started this process.
+func Serve(function engine.Function) {
+	if os.Getenv(Handshake.MagicCookieKey) != Handshake.MagicCookieValue {
+		fmt.Fprintln(os.Stderr, "This is an mrctl function. Name its folder as `function` in a job file, and run `mrctl run`.")
+		os.Exit(2)
+	}
+	syscall.CloseOnExec(HandshakeFD)
+	syscall.CloseOnExec(GaugeFD)
+	gauge, err := MapGauge(GaugeFD)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mrctl: sharing progress with the worker:", err)
+		os.Exit(1)
+	}
+	stdout, stderr := os.Stdout, os.Stderr
+	os.Stdout = os.NewFile(HandshakeFD, "handshake")
+	run := func(request Request) task.Result {
+		// go-plugin has sent both over gRPC, where the last lines before a crash would be lost.
+		os.Stdout, os.Stderr = stdout, stderr
+		tuneCollector(request.Spec.Memory)
+		return engine.Run(request.Root, &request.Spec, gauge, function)
+	}
+	goplugin.Serve(&goplugin.ServeConfig{
+		HandshakeConfig: Handshake,
+		Plugins:         goplugin.PluginSet{Name: &service{run: run}},
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr}),
+		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32))...)
+		},
+	})
+}
+
+// MapGauge returns the gauge that lives in the file with descriptor fd.
+func MapGauge(fd int) (*task.Gauge, error) {
+	size := os.Getpagesize()
+	if err := syscall.Ftruncate(fd, int64(size)); err != nil {
+		return nil, err
+	}
+	memory, err := syscall.Mmap(fd, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return raw.As[task.Gauge](memory), nil
+}
+
+// ballast makes collections rare while the live heap is small. It is never touched, so it takes no memory.
+var ballast []byte
+
+// tuneCollector lets garbage use the memory that the attempt has, and no more.
+func tuneCollector(memory int64) {
+	ballast = make([]byte, min(memory/16, 16<<20))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(memory*7/8-12<<20, memory/2) + int64(len(ballast)))
+	}
+}

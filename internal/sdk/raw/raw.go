@@ -1,0 +1,58 @@
+// Package raw holds every use of unsafe in the SDK. It imports nothing from this module.
+package raw
+
+import (
+	"encoding/binary"
+	"reflect"
+	"unsafe"
+)
+
+// Pointer is the address of a value whose type is known only at run time.
+type Pointer = unsafe.Pointer
+
+// Offset returns the address n bytes after p.
+func Offset(p Pointer, n uintptr) Pointer { return unsafe.Add(p, n) }
+
+// View returns the n bytes at p.
+func View(p Pointer, n uintptr) []byte { return unsafe.Slice((*byte)(p), n) }
+
+// Bytes returns the memory of *v.
+func Bytes[T any](v *T) []byte { return View(Pointer(v), unsafe.Sizeof(*v)) }
+
+// SliceBytes returns the memory of the elements of s.
+func SliceBytes[T any](s []T) []byte {
+	var element T
+	return View(Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(element))
+}
+
+// As returns the start of memory as a *T. T must hold no pointers.
+func As[T any](memory []byte) *T {
+	var value T
+	return (*T)(Pointer(&memory[:unsafe.Sizeof(value)][0]))
+}
+
+// ValueAt returns the settable value of type t at p, also for an unexported field.
+func ValueAt(t reflect.Type, p Pointer) reflect.Value { return reflect.NewAt(t, p).Elem() }
+
+// String returns b as a string. b must not change while the string is in use.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// StringBytes returns the bytes of s, which must not be written to.
+func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+const smallestPage = 4096
+
+// Peek16 returns the 16 bytes at the start of b as two little-endian words, even
+// if b is shorter: the caller masks off the rest. It reports false if b is empty
+// or the load could cross into another page, which might not be mapped.
+//
+//go:nocheckptr
+//go:norace
+func Peek16(b []byte) (first, second uint64, ok bool) {
+	p := Pointer(unsafe.SliceData(b))
+	if len(b) == 0 || uintptr(p)%smallestPage > smallestPage-16 {
+		return 0, 0, false
+	}
+	window := (*[16]byte)(p)
+	return binary.LittleEndian.Uint64(window[:8]), binary.LittleEndian.Uint64(window[8:]), true
+}

@@ -1,0 +1,104 @@
+// Package shuffle sorts what maps emit into mr-X-Y segments, and merges those
+// for reducers, in bounded memory and with no allocation per record. It imports
+// only task and raw from this module.
+//
+// A map adds records to a Buffer, through a Table if it can combine them. Each
+// time the Buffer fills, a Writer appends one sorted run to every segment. Maps
+// never merge: a reducer merges the runs of all its segments at once.
+//
+//	segment  run... footer
+//	run      block...
+//	block    length u32 (top bit: zstd) | checksum u64 | group...
+//	group    uvarint | key | uvarint | values
+//	values   fixed-width values, or each as: uvarint | bytes
+//	footer   (run's end u64 | its largest block u32)... | runs u32 | checksum u64
+//
+// Integers are little-endian. A key whose values span blocks has a group in
+// each. A checksum is the XXH3 of the stored bytes, mixed with the map's ID,
+// the partition and the offset, so that intact bytes in the wrong place fail too.
+package shuffle
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	blockSize       = 64 << 10
+	blockHeaderSize = 4 + 8
+	compressedFlag  = 1 << 31
+	runEntrySize    = 8 + 4
+	footerTailSize  = 4 + 8
+	// slack follows the bytes of every buffer, so that a key's start can be loaded as whole words.
+	slack = 16
+)
+
+var errChecksum = errors.New("its checksum does not match")
+
+// salt ties checksums to one segment of one attempt.
+type salt uint64
+
+func saltFor(id string, partition int) salt { return salt(xxh3.HashStringSeed(id, uint64(partition))) }
+
+func (s salt) seal(hash uint64, offset int64) uint64 {
+	return hash ^ uint64(s) ^ uint64(offset)*goldenRatio
+}
+
+const goldenRatio = 0x9E3779B97F4A7C15
+
+// cut splits off a byte string that is preceded by its length. The string's
+// capacity runs on to the end of b.
+func cut(b []byte) (field, rest []byte) {
+	n, size := int(b[0]), 1
+	if n >= 0x80 {
+		n, size = longLength(b)
+	}
+	return b[size : size+n], b[size+n:]
+}
+
+//go:noinline
+func longLength(b []byte) (n, size int) {
+	length, size := binary.Uvarint(b)
+	return int(length), size
+}
+
+func appendField(dst, field []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+func uvarintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
+
+// CutValue splits the first value off a group's values. width is 0 if their lengths vary.
+func CutValue(values []byte, width int) (value, rest []byte) {
+	if width == 0 {
+		return cut(values)
+	}
+	return values[:width], values[width:]
+}
+
+// A prefix orders keys by their first prefixBytes bytes, which are followed by
+// the key's length, or by longPrefix if it goes on. Equal prefixes with a
+// length mean equal keys.
+const (
+	prefixBytes = 7
+	longPrefix  = prefixBytes + 1
+)
+
+// prefixOf needs 8 bytes of capacity in key.
+func prefixOf(key []byte) uint64 {
+	word := binary.BigEndian.Uint64(key[:8])
+	return word&prefixMasks[min(len(key), prefixBytes)] | uint64(min(len(key), longPrefix))
+}
+
+// prefixMasks[n] keeps the first n bytes of a big-endian word.
+var prefixMasks = func() (masks [9]uint64) {
+	for n := range masks {
+		masks[n] = ^(^uint64(0) >> (8 * n))
+	}
+	return masks
+}()
+
+func isLong(prefix uint64) bool { return byte(prefix) == longPrefix }

@@ -1,0 +1,50 @@
+package streaming
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/mrctl/mrctl/internal/sdk/task"
+)
+
+// The exit statuses that have a meaning.
+const (
+	exitNoMatch       = 1
+	exitTemporary     = 75
+	exitCannotExecute = 126
+	exitNotFound      = 127
+	exitSignalBase    = 128
+)
+
+// judge turns an exit status into a failure that has the command's own last words, or nil.
+func (c *command) judge(status syscall.WaitStatus) error {
+	code := status.ExitStatus()
+	if status.Exited() && (code == 0 || slices.Contains(c.attempt.Spec.Commands.OKExitCodes, code)) {
+		return nil
+	}
+	failure := &task.Failure{Outcome: task.Failed, Message: fmt.Sprintf("the %s ended with exit status %d", c.role, code)}
+	if status.Signaled() {
+		failure.Message = fmt.Sprintf("the %s was killed by signal %d (%v)", c.role, status.Signal(), status.Signal())
+	}
+	if split := c.attempt.Split; split != nil && c.role == "mapper" && !isWhole(split.Format) {
+		failure.Message += " on " + string(split.Source)
+	}
+	if c.stderr.last != "" {
+		failure.Message += ": " + c.stderr.last
+	}
+	switch {
+	case status.Signaled() || code > exitSignalBase:
+		failure.Outcome = task.Crashed
+	case code == exitTemporary:
+		failure.Outcome, failure.RetryAfter = task.Lost, time.Second
+	case code == exitNoMatch && c.stderr.last == "":
+		failure.Message += "\nIf that is no error, as when grep finds nothing, set ok_exit_codes: [1] or pass --ok-exit-codes 1."
+	case code == exitNotFound:
+		failure.Message += "\nA program must be in the image, and a script must be named in `files`."
+	case code == exitCannotExecute:
+		failure.Message += "\nA script must be executable, or be started by its interpreter."
+	}
+	return failure
+}

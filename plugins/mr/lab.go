@@ -1,0 +1,29 @@
+package mr
+
+import "github.com/mrctl/mrctl/internal/sdk/raw"
+
+// KeyValue is the pair that a Map written for the MIT 6.824 lab returns.
+type KeyValue struct {
+	Key   string
+	Value string
+}
+
+// ServeLab runs the Map and Reduce of a lab file. mrctl calls it from the main that it adds to such a file.
+func ServeLab(mapFile func(filename, contents string) []KeyValue, reduce func(key string, values []string) string) {
+	Serve(Job[string]{
+		Map: func(t *Task[string], contents []byte) error {
+			for _, pair := range mapFile(t.Source(), string(contents)) {
+				t.Emit(raw.StringBytes(pair.Key), pair.Value)
+			}
+			return nil
+		},
+		Reduce: func(t *Task[string], key []byte, values *Values[string]) error {
+			var all []string
+			for value := range values.All() {
+				all = append(all, value)
+			}
+			t.Emit(key, reduce(string(key), all))
+			return nil
+		},
+	})
+}
