@@ -119,9 +119,9 @@ func (c *compiler) findToolchain(ctx context.Context, cache *cache) error {
 
 func usable(dir string) bool { return filepath.IsAbs(dir) && os.MkdirAll(dir, 0o777) == nil }
 
-// build compiles targets to a static binary that says nothing of this machine.
-func (c *compiler) build(ctx context.Context, binary string, targets ...string) error {
-	_, err := c.runInModule(ctx, "build", slices.Concat([]string{"-ldflags=-s -w -buildid=", "-o", binary}, targets))
+// build makes a static binary that says nothing of this machine.
+func (c *compiler) build(ctx context.Context, binary string, arguments ...string) error {
+	_, err := c.runInModule(ctx, "build", slices.Concat([]string{"-ldflags=-s -w -buildid=", "-o", binary}, arguments))
 	return err
 }
 

@@ -75,22 +75,22 @@ func (b *Builder) compileFunction(ctx context.Context, source, location string, 
 	if err := c.noteInputs(ctx, &built.Inputs, prog.targets); err != nil {
 		return built, err
 	}
-	built.Binary, err = b.cache.add(func(dir string) error {
-		binary := filepath.Join(dir, functionName)
-		if err := c.build(ctx, binary, prog.targets...); err != nil {
-			return err
-		}
-		built.Digest, err = digestFile(binary)
-		return err
-	})
-	if err != nil {
-		return built, err
-	}
+	arguments := prog.targets
 	built.Zones, err = b.cache.add(func(dir string) error {
 		return copyFile(filepath.Join(dir, zonesName), filepath.Join(c.goEnv.GOROOT, "lib", "time", zonesName))
 	})
-	if err != nil {
-		return built, fmt.Errorf("reading the time zones of the Go toolchain: %w", err)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A distribution may leave the file out of its toolchain; then the binary carries the zones.
+		arguments = append([]string{"-tags=timetzdata"}, arguments...)
+	} else if err != nil {
+		return built, err
 	}
-	return built, nil
+	built.Binary, err = b.cache.add(func(dir string) (err error) {
+		binary := filepath.Join(dir, functionName)
+		if err = c.build(ctx, binary, arguments...); err == nil {
+			built.Digest, err = digestFile(binary)
+		}
+		return err
+	})
+	return built, err
 }

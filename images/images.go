@@ -38,7 +38,7 @@ type Function struct {
 	// Worker is static, and compiled from the same SDK as the function.
 	Worker Worker
 
-	// zones holds the time zones of the toolchain that compiled the function.
+	// zones holds the time zones of the toolchain that compiled the function, if it has any.
 	zones object
 }
 

@@ -43,12 +43,7 @@ func workerLayer(w Worker) (v1.Layer, error) {
 
 // baseLayer takes nothing from the host's own settings, so that it repeats.
 func baseLayer(zones object) (v1.Layer, error) {
-	archive, err := zip.OpenReader(filepath.Join(zones.dir, zonesName))
-	if err != nil {
-		return nil, err
-	}
-	defer archive.Close()
-	files, err := readTree(archive, zonesDir)
+	files, err := zoneFiles(zones)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +51,18 @@ func baseLayer(zones object) (v1.Layer, error) {
 		files[rootsPath] = append(files[rootsPath], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root})...)
 	}
 	return newLayer(files, 0o644)
+}
+
+func zoneFiles(zones object) (map[string][]byte, error) {
+	if zones.Digest == "" {
+		return map[string][]byte{}, nil
+	}
+	archive, err := zip.OpenReader(filepath.Join(zones.dir, zonesName))
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	return readTree(archive, zonesDir)
 }
 
 // baseDigest changes whenever baseLayer does.

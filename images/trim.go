@@ -27,13 +27,20 @@ var digestName = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // trim keeps the cache within its limits. What it cannot remove is no reason to fail a build.
 func (c *cache) trim() { _, _ = c.shrink(c.limit, recordLimit) }
 
-func (c *cache) clean() (freed int64, err error) {
+// release gives up this cache's hold on the objects that it handed out.
+func (c *cache) release() {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, folder := range c.held {
+		// A child that is being started shares the file, so closing it is not enough.
+		_ = unix.Flock(int(folder.Fd()), unix.LOCK_UN)
 		folder.Close()
 	}
 	clear(c.held)
-	c.mu.Unlock()
+}
+
+func (c *cache) clean() (freed int64, err error) {
+	c.release()
 	freed, err = c.shrink(0, 0)
 	goCaches, goErr := removeUnused(c.path(goFolder))
 	return freed + goCaches, errors.Join(err, goErr)
