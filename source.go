@@ -8,5 +8,5 @@ import "embed"
 
 // Source holds the module's files that a function or a worker is compiled from.
 //
-//go:embed go.mod go.sum plugins/mr internal/sdk
+//go:embed go.mod go.sum plugins/mr plugins/mrtest internal/sdk cmd/mrctl-worker
 var Source embed.FS
