@@ -183,6 +183,9 @@ func (w *walk) consider(ctx context.Context, folder entry, child fs.DirEntry, in
 		return w.addFile(e, info, orderOf(e.source, name, inOutput))
 	case !info.IsDir():
 		return nil
+	case isLink && at == folder.at && within(e.path, folder.path):
+		// The search would come back here, but perhaps only after the whole disk.
+		return loopError(e.source)
 	case isLink && w.glob.selects(at) && within(e.path, w.reserved.output):
 		return w.reserved.overlap("lies in")
 	}
