@@ -69,6 +69,7 @@ func Run(t *testing.T, f Fixture) {
 		{"LastOutput", !info.Remote, testLastOutput},
 		{"UnreadOutput", !info.Remote, testUnreadOutput},
 		{"EndOfInput", !info.Remote, testEndOfInput},
+		{"Shell", !info.Remote, testShell},
 		{"Isolation", info.Isolated, testIsolation},
 		{"OutOfMemory", info.Isolated, testOutOfMemory},
 	} {
