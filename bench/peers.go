@@ -77,10 +77,10 @@ func (w workload) inDuckDB(name string) *trial {
 			name, kind, _ := strings.Cut(column, " ")
 			columns = append(columns, fmt.Sprintf("%s: '%s'", name, kind))
 		}
-		const format = `header = false, delim = '\t', quote = '', escape = ''`
 		script := fmt.Sprintf(`SET threads = %d;
-			COPY (WITH src AS (FROM read_csv(getenv('INPUT') || '/*', columns = {%s}, auto_detect = false, %s)) %s)
-			TO 'out/result' (FORMAT csv, %[3]s)`, p.engine.NCPU, strings.Join(columns, ", "), format, w.duckDB)
+			COPY (WITH src AS (FROM read_csv(getenv('INPUT') || '/*', columns = {%s}, auto_detect = false,
+				header = false, delim = '\t', quote = '', escape = '')) %s)
+			TO 'out/result' (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '')`, p.engine.NCPU, strings.Join(columns, ", "), w.duckDB)
 		return p.peer(w.question, w.layout, nil, duckDB, "-no-init", "-bail", "-c", script), err
 	}}
 }

@@ -42,7 +42,7 @@ var (
 	wordCount = job{set: gibibytes(data.Words, 1), code: function("plugins/wordcount"), question: data.Counts}
 	labCount  = job{code: function("plugins/lab/wc.go"), question: data.LetterCounts, layout: digest.Layout{Decode: digest.Separated(' ')}}
 	awkCount  = wordCount.by(fmt.Sprintf("image: @mawk\nmapper: %q\nreducer: %q", awkMapper, awkReducer))
-	hashSort  = job{set: gibibytes(data.Records, 1), code: function("plugins/sort"), question: data.Lines}
+	hashSort  = job{set: gibibytes(data.Records, 1), code: function("plugins/sort"), question: data.Lines}.laidOut(digest.Layout{Order: digest.ByKey, Hashed: true})
 	totalSort = hashSort.with("partition: range").laidOut(digest.Layout{Order: digest.ByKey})
 	sessions  = job{set: gibibytes(data.Visits, 1), code: function("plugins/sessions"), question: data.Sessions}
 )
@@ -173,9 +173,9 @@ func memoryRows() group {
 		}
 	}
 	return group{name: "memory", apart: true, rows: []row{
+		tight("sort", "Sort", totalSort, 5, "256MiB"),
 		tight("sort", "Sort", totalSort, 1, "512MiB"), tenfold("sort", "Sort", totalSort),
 		tight("sessions", "Sessions", sessions, 1, "512MiB"), tenfold("sessions", "Sessions", sessions),
-		tight("sort", "Sort", totalSort, 5, "256MiB"),
 	}}
 }
 

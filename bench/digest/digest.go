@@ -47,14 +47,18 @@ type Layout struct {
 	Folder string
 	// Extension is how each file's name must end. It is .gz or .zst for a compressed file.
 	Extension string
-	// Decode turns a line into key, tab and value. It may change the line.
-	Decode func(line []byte) ([]byte, error)
+	Decode    Decoder
 	// Order is the comparison by which the files, one after another, must be sorted.
 	Order func(a, b []byte) int
+	// Hashed asks for that order only within each file.
+	Hashed bool
 }
 
+// A Decoder turns a line into key, tab and value. It may change the line.
+type Decoder func(line []byte) ([]byte, error)
+
 // Separated decodes lines whose key ends at the first separator.
-func Separated(separator byte) func([]byte) ([]byte, error) {
+func Separated(separator byte) Decoder {
 	return func(line []byte) ([]byte, error) {
 		at := bytes.IndexByte(line, separator)
 		if at < 0 {
@@ -111,7 +115,7 @@ func (l Layout) Check(output string, want Digest) error {
 		if p.Lines == 0 {
 			continue
 		}
-		if l.Order != nil && whole.Lines > 0 && l.Order(whole.last, p.first) > 0 {
+		if l.Order != nil && !l.Hashed && whole.Lines > 0 && l.Order(whole.last, p.first) > 0 {
 			return fmt.Errorf("%s: its first line belongs before the end of the file before it", paths[i])
 		}
 		whole.Merge(p.Digest)

@@ -44,6 +44,7 @@ func TestCheck(t *testing.T) {
 		{"sorted", byKey, []string{"a\t9\n", "", "b\t10\nc\t9\n"}, ""},
 		{"unsorted in a part", byKey, []string{"a\t9\nc\t9\nb\t10\n"}, "line 3 is out of order"},
 		{"unsorted across parts", byKey, []string{"a\t9\nc\t9\n", "", "b\t10\n"}, "belongs before"},
+		{"each part sorted", digest.Layout{Order: digest.ByKey, Hashed: true}, []string{"a\t9\nc\t9\n", "b\t10\n"}, ""},
 		{"by count", byCount, []string{"b\t10\na\t9\nc\t9\n"}, ""},
 		{"not by count", byCount, []string{right}, "out of order"},
 		{"csv", csv, []string{"a,9\nb,10\nc,9\n"}, ""},
