@@ -57,6 +57,32 @@ func (s *S3) copyFile(ctx context.Context, from Object, to string) (Object, erro
 }
 
 func (s *S3) copyObject(ctx context.Context, from Object, to string) (Object, error) {
+	copied, err := s.copyParts(ctx, from, to, map[string]string{"x-amz-copy-source-if-match": `"` + from.Version + `"`})
+	if !errors.Is(err, ErrChanged) {
+		return copied, err
+	}
+	// SeaweedFS refuses the true ETag of an object that was sent in parts, so look before and after.
+	if err := s.checkVersion(ctx, from); err != nil {
+		return Object{}, err
+	}
+	if copied, err = s.copyParts(ctx, from, to, nil); err != nil {
+		return Object{}, err
+	}
+	if err := s.checkVersion(ctx, from); err != nil {
+		return Object{}, errors.Join(err, s.Remove(ctx, to))
+	}
+	return copied, nil
+}
+
+func (s *S3) checkVersion(ctx context.Context, object Object) error {
+	now, err := s.Stat(ctx, object.Address)
+	if err == nil && now.Version != object.Version {
+		return fmt.Errorf("copy %s: %w", object.Address, ErrChanged)
+	}
+	return err
+}
+
+func (s *S3) copyParts(ctx context.Context, from Object, to string, headers map[string]string) (Object, error) {
 	source, err := s.locate(ctx, from.Address)
 	if err != nil {
 		return Object{}, err
@@ -72,10 +98,9 @@ func (s *S3) copyObject(ctx context.Context, from Object, to string) (Object, er
 			return Object{}, err
 		}
 	}
-	pin := map[string]string{"x-amz-copy-source-if-match": fmt.Sprintf("%q", from.Version)}
 	err = transfer.Concurrently(ctx, len(etags), func(ctx context.Context, i int) error {
 		return s.do(ctx, "copy", from.Address, func() (err error) {
-			etags[i], err = u.copyPart(ctx, source, pin, i, partSize)
+			etags[i], err = u.copyPart(ctx, source, headers, i, partSize)
 			if err == nil && etags[i] == "" {
 				return errCopyBrokeOff
 			}

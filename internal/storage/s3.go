@@ -132,7 +132,7 @@ func (s *S3) signGet(ctx context.Context, address string, signer signer) (string
 	if err != nil {
 		return "", err
 	}
-	if at.key == "" {
+	if at.key == at.prefix() {
 		return "", missing("read", address)
 	}
 	signed, err := signer(at.bucket).PresignedGetObject(ctx, at.name, at.key, signedFor, nil)
