@@ -69,7 +69,7 @@ func (l *eventLog) subscribe(ctx context.Context) {
 			select {
 			case message := <-messages:
 				l.record(message)
-			case <-dropped:
+			case <-dropped: //nolint:errcheck // Whatever the cause, the next Start subscribes again.
 				return
 			}
 		}
