@@ -47,6 +47,11 @@ type Run struct {
 	Tasks    []Task           `json:"tasks"`
 }
 
+// Unstarted is the record of a run that could not begin.
+func Unstarted(err error) *Run {
+	return &Run{Status: Failed, Error: err.Error(), Counters: map[string]int64{}, Tasks: []Task{}}
+}
+
 // Task is a map, a reduce, or a sample for range partitioning.
 type Task struct {
 	Stage string    `json:"stage,omitempty"`

@@ -72,7 +72,7 @@ func (l *local) runMaps() error {
 func (l *local) runTask(spec task.Spec) error {
 	spec.ID, spec.Attempt, spec.Reducers, spec.Params, spec.Memory = spec.Name(), 1, l.reducers, l.params, memory
 	spec.Writing.Format = task.OutputPairs
-	if err := handoff.MakeFolders(l.root); err != nil {
+	if err := handoff.MakeFolders(l.root, &spec); err != nil {
 		return err
 	}
 	result := engine.Run(l.root, &spec, new(task.Gauge), l.function)

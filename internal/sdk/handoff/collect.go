@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/mrctl/mrctl/internal/sdk/engine"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -105,12 +104,7 @@ func (c *collector) addFile(path, name string, info fs.FileInfo) error {
 	if err := restoreMode(path, info, 0o600); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	digest, err := task.DigestOf(file)
+	digest, err := task.DigestOfFile(path)
 	c.Files = append(c.Files, File{task.Text(name), digest})
 	return err
 }

@@ -7,11 +7,15 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/mrctl/mrctl/internal/sdk/engine"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 )
+
+// FetchedDir, under the root folder, is for input that is copied and not mounted.
+const FetchedDir = "task/in"
 
 // Inbound is what must be fetched from S3 before the function starts.
 type Inbound struct {
@@ -22,7 +26,11 @@ type Inbound struct {
 
 // Fetch brings the input of spec under root.
 func (in *Inbound) Fetch(ctx context.Context, root string, spec *task.Spec, progress transfer.Progress) *task.Failure {
-	if err := transfer.Fetch(ctx, root, in.Downloads, progress); err != nil || !in.Segments {
+	err := transfer.Fetch(ctx, root, in.Downloads, progress)
+	if err == nil && strings.HasPrefix(spec.SideDir, FetchedDir) {
+		err = Protect(filepath.Join(root, spec.SideDir))
+	}
+	if err != nil || !in.Segments {
 		return TransferFailure(err)
 	}
 	maps, err := engine.ReadManifest(filepath.Join(root, spec.Manifest))

@@ -166,12 +166,16 @@ func TestLocate(t *testing.T) {
 			var got []place
 			for _, split := range checkCutting(t, whole, test.data, every, 64) {
 				records, _, _ := readSplits(test.data, 64, split)
+				var numbers []int64
 				for i := range records {
-					line, start, err := Locate(strings.NewReader(test.data), split, int64(i))
-					if err != nil {
-						t.Fatal(err)
-					}
-					got = append(got, place{line, string(start)})
+					numbers = append(numbers, int64(i))
+				}
+				places, err := Locate(strings.NewReader(test.data), split, numbers...)
+				if err != nil {
+					t.Fatal(err)
+				}
+				for _, p := range places {
+					got = append(got, place{p.Line, p.Start})
 				}
 			}
 			if !slices.Equal(got, test.want) {
@@ -179,7 +183,7 @@ func TestLocate(t *testing.T) {
 			}
 		}
 	}
-	if _, _, err := Locate(strings.NewReader("a\n"), wholeOf("x", task.Lines, "a\n"), 1); err == nil {
+	if _, err := Locate(strings.NewReader("a\n"), wholeOf("x", task.Lines, "a\n"), 1); err == nil {
 		t.Error("found a record past the end")
 	}
 }

@@ -135,3 +135,6 @@ func (s *scanner) dropMark() (mark string) {
 	}
 	return mark
 }
+
+// Compressed reports whether a split is decompressed as it is read.
+func Compressed(split task.Split) bool { return compressionOf(split) != "" }

@@ -3,6 +3,8 @@ package task
 import (
 	"encoding/hex"
 	"io"
+	"os"
+	"syscall"
 
 	"github.com/zeebo/xxh3"
 )
@@ -20,9 +22,14 @@ func HashOf(sum xxh3.Uint128) string {
 	return hex.EncodeToString(bytes[:])
 }
 
-// DigestOf reads content to its end.
-func DigestOf(content io.Reader) (Digest, error) {
+// DigestOfFile reads a file. It follows no link, and does not wait on a pipe.
+func DigestOfFile(path string) (Digest, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return Digest{}, err
+	}
+	defer file.Close()
 	hash := xxh3.New()
-	size, err := io.Copy(hash, content)
+	size, err := io.Copy(hash, file)
 	return Digest{Size: size, Hash: HashOf(hash.Sum128())}, err
 }

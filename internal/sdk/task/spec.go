@@ -30,9 +30,8 @@ const (
 	OutDir = "task/out"
 	// FilesDir, in OutDir, is the function's own output folder.
 	FilesDir = "files"
-	// WorkDir is the function's working folder, with links to what is in SideDir.
+	// WorkDir is the function's working folder, with links to its side files.
 	WorkDir = "task/work"
-	SideDir = "task/side"
 	// MarkerFile is put there by the coordinator, to show that both see one folder.
 	MarkerFile = "task/marker"
 	// TempDir is the function's, and ScratchDir is the engine's.
@@ -74,6 +73,8 @@ type Spec struct {
 	CompressShuffle bool    `json:"compress_shuffle,omitempty"`
 	Writing         Writing `json:"writing"`
 
+	// SideDir is the folder of the side files, if there are any.
+	SideDir  string            `json:"side_dir,omitempty"`
 	Params   map[string]string `json:"params,omitempty"`
 	Commands Commands          `json:"commands,omitzero"`
 

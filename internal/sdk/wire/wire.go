@@ -34,6 +34,8 @@ type Call struct {
 // Application asks for a task.
 type Application struct {
 	Version int `json:"version"`
+	// Root is the worker's root folder.
+	Root string `json:"root"`
 }
 
 // Heartbeat says that the worker lives, and what the function did since the last.
@@ -49,6 +51,11 @@ type Submission struct {
 	PeakMemory int64            `json:"peak_memory,omitempty"`
 	Listing    *handoff.Listing `json:"listing,omitempty"`
 	ETags      [][]string       `json:"etags,omitempty"`
+}
+
+// WantsTickets reports whether the worker has objects still to send.
+func (s *Submission) WantsTickets() bool {
+	return s.Result.Failure == nil && s.Listing != nil && s.ETags == nil && len(s.Listing.Objects()) > 0
 }
 
 // Answer is a message from the coordinator. An empty one renews the worker's lease.
@@ -69,6 +76,8 @@ type Assignment struct {
 	Secrets  map[string]string `json:"secrets,omitempty"`
 	// Remote is set when the worker moves its own input and output.
 	Remote *handoff.Inbound `json:"remote,omitempty"`
+	// Discard spares a Remote worker the upload.
+	Discard bool `json:"discard,omitempty"`
 	// Hold makes the worker set the attempt up and wait, for a shell.
 	Hold bool `json:"hold,omitempty"`
 }

@@ -103,6 +103,11 @@ func (p *process) end() {
 	}
 	p.kill()
 	<-p.exited
+	for os.Getpid() == 1 {
+		if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, syscall.ECHILD) {
+			break
+		}
+	}
 	select {
 	case <-p.drained:
 	case <-time.After(time.Second):

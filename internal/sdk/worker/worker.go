@@ -36,7 +36,7 @@ func Run(root string) error {
 	if err != nil {
 		return err
 	}
-	answer, err := channel.call(ctx, wire.Call{ApplyTask: &wire.Application{Version: wire.Version}}, func(a wire.Answer) bool { return a.Task != nil })
+	answer, err := channel.call(ctx, wire.Call{ApplyTask: &wire.Application{Version: wire.Version, Root: root}}, func(a wire.Answer) bool { return a.Task != nil })
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func Run(root string) error {
 	}
 	w.log.finish()
 	w.heartbeat()
-	if submission.Result.Failure == nil && w.Remote != nil && !w.Hold {
+	if submission.Result.Failure == nil && w.Remote != nil && !w.Discard {
 		submission.Result.Failure = w.upload(ctx, &submission)
 	}
 	_, err = channel.call(ctx, wire.Call{SubmitTask: &submission}, func(a wire.Answer) bool { return a.Done })
@@ -70,14 +70,14 @@ func (w *worker) setUp(ctx context.Context) *task.Failure {
 		return &task.Failure{Outcome: task.Lost, Permanent: true, Message: "the engine cannot see this machine's files (" + err.Error() +
 			"): use an engine on this machine, or share the job's folders with it"}
 	}
-	return handoff.TransferFailure(handoff.MakeFolders(w.root))
+	return handoff.TransferFailure(handoff.MakeFolders(w.root, &w.Spec))
 }
 
 func (w *worker) upload(ctx context.Context, submission *wire.Submission) (failure *task.Failure) {
 	if submission.Listing, failure = handoff.Collect(w.root, &w.Spec, &submission.Result); failure != nil {
 		return failure
 	}
-	if len(submission.Listing.Objects()) == 0 {
+	if !submission.WantsTickets() {
 		return nil
 	}
 	answer, err := w.channel.call(ctx, wire.Call{SubmitTask: submission}, func(a wire.Answer) bool { return a.Tickets != nil || a.Done })
