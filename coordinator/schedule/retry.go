@@ -128,7 +128,9 @@ func holds(sorted []task.Suspect, suspect task.Suspect) bool {
 
 // Damaged runs maps again whose results were found damaged while partitioning.
 func (s *Scheduler) Damaged(now time.Time, maps []int) []Action {
-	s.redo(maps, Finish{Failure: &task.Failure{Outcome: task.Lost, Message: "stored results keep being damaged: check the disk"}})
+	if s.phase == partitioning {
+		s.redo(maps, Finish{Failure: &task.Failure{Outcome: task.Lost, Message: "stored results keep being damaged: check the disk"}})
+	}
 	return s.step(now)
 }
 

@@ -141,7 +141,9 @@ func (s *Scheduler) begin(p phase, kind task.Kind, tasks []taskState, work []Wor
 
 // Partitioned starts the reducers that are not done.
 func (s *Scheduler) Partitioned(now time.Time, reducers []Work) []Action {
-	s.begin(reducing, task.Reduce, s.reduces, reducers)
+	if s.phase == partitioning {
+		s.begin(reducing, task.Reduce, s.reduces, reducers)
+	}
 	return s.step(now)
 }
 
