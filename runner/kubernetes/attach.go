@@ -17,12 +17,17 @@ import (
 // keepAttached attaches again and again until the pod has ended. It does not
 // wait for the status to say Running, which takes up to a second longer than the truth.
 func (w *worker) keepAttached() {
-	const shortest, longest = 100 * time.Millisecond, time.Second
+	const shortest, longest, afterCleanEnd = 100 * time.Millisecond, time.Second, 300 * time.Millisecond
 	for pause := shortest; ; {
 		var due <-chan time.Time
 		if !w.status().bound.IsZero() {
-			if w.attach() {
+			spoke, err := w.attach()
+			if spoke {
 				pause = shortest
+			}
+			// A clean end is most likely the exit, which containerd delays by 2 s if a new stream joins it.
+			if err == nil && !sleep(w.life, afterCleanEnd) {
+				return
 			}
 			due, pause = time.After(pause), min(pause*9/8, longest)
 		}
@@ -38,7 +43,7 @@ func (w *worker) keepAttached() {
 }
 
 // attach holds one connection until it ends, and reports whether any output came.
-func (w *worker) attach() bool {
+func (w *worker) attach() (spoke bool, err error) {
 	ctx, cancel := context.WithCancel(w.life)
 	defer cancel()
 	// A connection can die on any hop with no word. A worker speaks often, so silence is the sign.
@@ -49,12 +54,17 @@ func (w *worker) attach() bool {
 		err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: c, Stdout: writerFunc(c.stdout), Stderr: writerFunc(c.stderr)})
 	}
 	// A refusal shows that the node answers, and an API server that is down says nothing against it.
-	if ctx.Err() == nil && (err == nil || !strings.Contains(err.Error(), "error dialing backend")) {
+	if ctx.Err() == nil && !blamesNode(err) {
 		w.update(func(s *status) { s.heard = time.Now() })
 	}
 	cancel()
 	c.endLine()
-	return c.spoke.Load()
+	return c.spoke.Load(), err
+}
+
+// blamesNode knows how an API server says, over SPDY and over a WebSocket, that it cannot reach a kubelet.
+func blamesNode(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "error dialing backend") || strings.Contains(err.Error(), "error sending request"))
 }
 
 // attacher prefers a WebSocket, which passes more proxies. Servers before 1.30 need SPDY.
@@ -103,7 +113,7 @@ func (c *connection) Read(buffer []byte) (int, error) {
 func (c *connection) hear() {
 	c.spoke.Store(true)
 	c.idle.Reset(c.worker.runner.patience.idleStream)
-	c.worker.update(func(s *status) { s.heard, s.started, s.spoke = time.Now(), true, true })
+	c.worker.update(func(s *status) { s.heard, s.started = time.Now(), true })
 }
 
 func (c *connection) stdout(data []byte) (int, error) {
@@ -114,14 +124,14 @@ func (c *connection) stdout(data []byte) (int, error) {
 	}
 	c.hear()
 	c.midLine = !bytes.HasSuffix(data, []byte("\n"))
+	c.worker.keep(&c.worker.stdoutTail, data)
 	return c.worker.stdout.Write(data)
 }
 
 func (c *connection) stderr(data []byte) (int, error) {
 	c.hear()
-	c.worker.mutex.Lock()
-	defer c.worker.mutex.Unlock()
-	return c.worker.stderr.Write(data)
+	c.worker.keep(&c.worker.stderrTail, data)
+	return len(data), nil
 }
 
 // endLine keeps a line that broke off from spoiling the next connection's first.

@@ -18,6 +18,8 @@ const (
 	minMemory, maxMemory = 256 << 20, 2 << 30
 	// These hold when no node can be seen.
 	blindSlots, blindMemory = 16, 1 << 30
+	// Only a quota bounds the memory of all attempts. Pods wait for room on the nodes, and may make a cluster grow.
+	unbounded = 1 << 50
 )
 
 // capacity is what the cluster offered when the run began.
@@ -71,21 +73,21 @@ func capacityOf(nodes []core.Node) capacity {
 	if len(nodes) == 0 {
 		return capacity{
 			architectures: []string{"amd64", "arm64"}, cpuRequest: usualCPU,
-			slots: blindSlots, defaultMemory: blindMemory, memory: blindSlots * blindMemory,
+			slots: blindSlots, defaultMemory: blindMemory, memory: unbounded,
 		}
 	}
-	var c capacity
-	var cpu, largest int64
+	c := capacity{memory: unbounded}
+	var memory, cpu, largest int64
 	for _, node := range nodes {
 		has := node.Status.Allocatable
 		c.nodes, c.architectures = append(c.nodes, has), append(c.architectures, node.Labels[core.LabelArchStable])
-		c.memory, cpu, largest = c.memory+has.Memory().Value(), cpu+has.Cpu().MilliValue(), max(largest, has.Cpu().MilliValue())
+		memory, cpu, largest = memory+has.Memory().Value(), cpu+has.Cpu().MilliValue(), max(largest, has.Cpu().MilliValue())
 	}
 	slices.Sort(c.architectures)
 	c.architectures = slices.Compact(c.architectures)
 	// A node's own services hold some of its CPU and memory.
 	c.cpuRequest = max(min(usualCPU, largest/2), 1)
-	c.defaultMemory = min(max((c.memory/cpu*c.cpuRequest*3/4)&^(minMemory-1), minMemory), maxMemory)
+	c.defaultMemory = min(max((memory*c.cpuRequest/cpu*3/4)&^(minMemory-1), minMemory), maxMemory)
 	for _, has := range c.nodes {
 		c.slots += int(min(has.Cpu().MilliValue()/c.cpuRequest, has.Memory().Value()/c.defaultMemory, has.Pods().Value()))
 	}

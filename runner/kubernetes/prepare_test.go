@@ -73,7 +73,9 @@ func TestPublishForSeveralArchitectures(t *testing.T) {
 		t.Errorf("%s is no index", pushed)
 	}
 	program := runner.Program{Image: pushed, Worker: []string{"/bin/sh"}}
-	runnertest.Start(t, r, runnertest.Spec(t, program)).Expect(`grep -m1 -o CERTIFICATE "${SSL_CERT_DIR%%:*}/roots.pem"`, "CERTIFICATE")
+	w := runnertest.Start(t, r, runnertest.Spec(t, program))
+	w.Expect(`grep -m1 -o CERTIFICATE "${SSL_CERT_DIR%%:*}/roots.pem"`, "CERTIFICATE")
+	w.Kill()
 
 	r.capacity.architectures = []string{"arm64", "riscv64"}
 	if got := must(r.lookUp(t.Context(), pushed)).architectures; !slices.Equal(got, []string{"arm64"}) {

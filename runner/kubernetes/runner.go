@@ -141,8 +141,8 @@ func (r *Runner) remove(w *worker) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	delete(r.workers, w.name)
-	if now := time.Now(); held && now.After(r.roomExpected) {
-		r.roomExpected = now
+	if held {
+		r.roomExpected = later(r.roomExpected, time.Now())
 	}
 	if err != nil {
 		r.leftBehind = fmt.Errorf("pods such as %s could not be deleted; they end within minutes, and the next run removes them: %w", w.name, err)

@@ -223,13 +223,14 @@ func (s *starting) judgeUnplaced(scheduling core.PodCondition) error {
 		}
 		return nil
 	}
-	waited, limit := time.Since(s.since), r.patience.noNode
-	if scheduling.Reason != core.PodReasonUnschedulable || s.scalingUp {
-		limit = r.patience.scaleUp
-	} else if r.capacity.mayFit(s.wanted, scheduling.Message) {
-		limit = r.patience.busy
+	since, limit := s.since, r.patience.noNode
+	switch {
+	case scheduling.Reason != core.PodReasonUnschedulable || s.scalingUp:
+		since, limit = later(since, r.roomLastExpected(status.holdsNode)), r.patience.scaleUp
+	case r.capacity.mayFit(s.wanted, scheduling.Message):
+		since, limit = later(since, r.roomLastExpected(status.holdsNode)), r.patience.busy
 	}
-	if waited < limit || limit != r.patience.noNode && time.Since(r.roomLastExpected(status.holdsNode)) < limit {
+	if time.Since(since) < limit {
 		return nil
 	}
 	if !s.scalingUp && slices.ContainsFunc(s.events(), announcesNode) {
@@ -259,4 +260,11 @@ func (s *starting) lastWarning() string {
 		}
 	}
 	return "Kubernetes gave no reason"
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -1,8 +1,8 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,10 +27,11 @@ type worker struct {
 	// exited is closed when the exit is known, and done when the output has ended too.
 	exited, done chan struct{}
 
-	mutex  sync.Mutex
-	state  status
-	exit   *runner.Exit
-	stderr stream.Tail
+	mutex sync.Mutex
+	state status
+	exit  *runner.Exit
+
+	stdoutTail, stderrTail stream.Tail
 }
 
 // status is what is known of a pod.
@@ -38,8 +39,6 @@ type status struct {
 	// pod is never nil, and never changed in place.
 	pod              *core.Pod
 	created, started bool
-	// spoke is true once the worker's own output has arrived.
-	spoke bool
 	// bound is when the pod got its node, and heard the last sign of life from there.
 	bound, heard time.Time
 }
@@ -71,16 +70,33 @@ func (w *worker) run() {
 	w.keepAttached()
 	w.end()
 	w.finish(runner.Exit{Code: -1, Detail: "mrctl ended the pod"})
-	w.mutex.Lock()
-	// Kubernetes' account of a container that ran is the end of its log, which has stdout mixed in.
-	if w.exit.Code >= 0 && w.state.spoke {
-		w.exit.Detail = w.stderr.String()
-	}
-	w.exit.Detail = cmp.Or(w.exit.Detail, w.stderr.String())
-	w.mutex.Unlock()
+	w.addLastWords()
 	w.stdout.Close()
 	close(w.done)
 	w.runner.remove(w)
+}
+
+// addLastWords completes the exit's Detail. A stream may miss the start and the
+// end of stderr. The Detail from Kubernetes is the end of the log, with stdout mixed in.
+func (w *worker) addLastWords() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.exit.Code < 0 {
+		return
+	}
+	words, stdout := []string{w.stderrTail.String()}, w.stdoutTail.String()
+	for line := range strings.SplitSeq(w.exit.Detail, "\n") {
+		if !strings.Contains(words[0], line) && !strings.Contains(stdout, line) {
+			words = append(words, line)
+		}
+	}
+	w.exit.Detail = strings.TrimSpace(strings.Join(words, "\n"))
+}
+
+func (w *worker) keep(tail *stream.Tail, output []byte) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	_, _ = tail.Write(output)
 }
 
 func (w *worker) status() status {
