@@ -48,8 +48,6 @@ func (j job) from(input string) job            { j.input = input; return j }
 func (j job) with(settings string) job         { j.settings += settings + "\n"; return j }
 func (j job) gives(question data.Question) job { j.question = question; return j }
 func (j job) laidOut(layout digest.Layout) job { j.layout = layout; return j }
-func (j job) decodedBy(d digest.Decoder) job   { j.layout.Decode = d; return j }
-func (j job) endingIn(extension string) job    { j.layout.Extension = extension; return j }
 func (j job) slow() job                        { j.once = true; return j }
 
 func (j job) trial(name, label string) *trial {

@@ -102,6 +102,9 @@ func run(ctx context.Context, o options) error {
 		}
 	}
 	fmt.Println(b.machine)
+	if o.scale != 1 {
+		fmt.Printf("The inputs were %g times the sizes in the titles; the targets are for the full sizes.\n", o.scale)
+	}
 	if len(failed) > 0 {
 		return fmt.Errorf("these rows failed, for the reasons above: %v", failed)
 	}

@@ -45,6 +45,10 @@ func features(size int64) []feature {
 	documents := count.on(data.Set{Kind: data.Words, Bytes: size, Files: int(size / (256 * kib))})
 	join := job{set: set(data.Shop), code: function("plugins/join"), question: data.Purchases}
 	join.set.Files = 8
+	writing := func(setting string, layout digest.Layout) job {
+		layout.Order, layout.Hashed = digest.ByKey, true
+		return sorted.with(setting).laidOut(layout)
+	}
 	own := func(name string) string { return function("bench/functions/" + name) }
 
 	return []feature{
@@ -66,10 +70,10 @@ func features(size int64) []feature {
 		{"gzip-in", "gzip input", "wordcount", count.on(words.As(data.Gzip))},
 		{"zstd-in", "zstd input", "wordcount", count.on(words.As(data.Zstd))},
 		{"bzip2-in", "bzip2 input", "wordcount", count.on(words.As(data.Bzip2))},
-		{"csv-out", "CSV output", "sort", sorted.with("output_format: csv").decodedBy(digest.Separated(','))},
-		{"jsonl-out", "JSON Lines output", "sort", sorted.with("output_format: jsonl").decodedBy(digest.JSON)},
-		{"gzip-out", "gzip output", "sort", sorted.with("output_compression: gzip").endingIn(".gz")},
-		{"zstd-out", "zstd output", "sort", sorted.with("output_compression: zstd").endingIn(".zst")},
+		{"csv-out", "CSV output", "sort", writing("output_format: csv", digest.Layout{Header: "key,value", Decode: digest.Separated(',')})},
+		{"jsonl-out", "JSON Lines output", "sort", writing("output_format: jsonl", digest.Layout{Decode: digest.JSON})},
+		{"gzip-out", "gzip output", "sort", writing("output_compression: gzip", digest.Layout{Extension: ".gz"})},
+		{"zstd-out", "zstd output", "sort", writing("output_compression: zstd", digest.Layout{Extension: ".zst"})},
 		{"shuffle", "a compressed shuffle", "sort", sorted.with("compress_shuffle: true")},
 
 		{"range", "range partitions", "sort", ranged},

@@ -47,7 +47,9 @@ type Layout struct {
 	Folder string
 	// Extension is how each file's name must end. It is .gz or .zst for a compressed file.
 	Extension string
-	Decode    Decoder
+	// Header is the line with which each file must start, if any.
+	Header string
+	Decode Decoder
 	// Order is the comparison by which the files, one after another, must be sorted.
 	Order func(a, b []byte) int
 	// Hashed asks for that order only within each file.
@@ -166,6 +168,9 @@ func (l Layout) read(path string) (p part, err error) {
 	lines := bufio.NewScanner(content)
 	lines.Buffer(make([]byte, 256<<10), 64<<20)
 	lines.Split(wholeLines)
+	if l.Header != "" && (!lines.Scan() || lines.Text() != l.Header) {
+		return p, fmt.Errorf("its first line is not the header %s", l.Header)
+	}
 	for lines.Scan() {
 		line := lines.Bytes()
 		if l.Decode != nil {

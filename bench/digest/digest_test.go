@@ -27,7 +27,7 @@ func TestCheck(t *testing.T) {
 		want.Add([]byte(strings.TrimSuffix(line, "\n")))
 	}
 	plain, byKey, byCount := digest.Layout{}, digest.Layout{Order: digest.ByKey}, digest.Layout{Order: digest.ByCount}
-	csv, packed := digest.Layout{Decode: digest.Separated(',')}, digest.Layout{Extension: ".gz"}
+	csv, packed := digest.Layout{Header: "key,value", Decode: digest.Separated(',')}, digest.Layout{Extension: ".gz"}
 	for _, c := range []struct {
 		name    string
 		layout  digest.Layout
@@ -47,8 +47,9 @@ func TestCheck(t *testing.T) {
 		{"each part sorted", digest.Layout{Order: digest.ByKey, Hashed: true}, []string{"a\t9\nc\t9\n", "b\t10\n"}, ""},
 		{"by count", byCount, []string{"b\t10\na\t9\nc\t9\n"}, ""},
 		{"not by count", byCount, []string{right}, "out of order"},
-		{"csv", csv, []string{"a,9\nb,10\nc,9\n"}, ""},
-		{"text for csv", csv, []string{right}, "line 1"},
+		{"csv", csv, []string{"key,value\na,9\nb,10\nc,9\n"}, ""},
+		{"no header", csv, []string{"a,9\nb,10\nc,9\n"}, "header"},
+		{"text for csv", csv, []string{"key,value\n" + right}, "line 1"},
 		{"json", digest.Layout{Decode: digest.JSON}, []string{`{"key":"a","value":"9"}` + "\n" + `{"key":"b","value":"10"}` + "\n" + `{"key":"c","value":"9"}` + "\n"}, ""},
 		{"text for json", digest.Layout{Decode: digest.JSON}, []string{right}, "line 1"},
 		{"gzip", packed, []string{gzipped(right)}, ""},
