@@ -3,6 +3,8 @@ package coordinator
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/mrctl/mrctl/internal/sdk/wire"
 )
 
 // attemptLog bounds what is kept of an attempt's output: its start, and its end.
@@ -11,7 +13,7 @@ type attemptLog struct {
 	end   []byte
 }
 
-const logStart, logEnd = 1 << 20, 16 << 10
+const logStart, logEnd = wire.WholeLog, 16 << 10
 
 // add returns the part of text that belongs to the start.
 func (l *attemptLog) add(text []byte) []byte {

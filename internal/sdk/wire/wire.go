@@ -102,6 +102,9 @@ const (
 	Lease                = 2 * time.Minute
 )
 
+// WholeLog is how much of an attempt's output is kept with nothing left out.
+const WholeLog = 6 << 20
+
 // Send writes one message.
 func Send[M Call | Answer](w io.Writer, message M) error {
 	body, err := json.Marshal(message)

@@ -6,27 +6,37 @@ import (
 
 	"github.com/mrctl/mrctl/internal/sdk/redact"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/wire"
 )
 
-// log holds what the function printed since the last heartbeat, redacted. Of a flood it keeps the start and the end.
+// log holds what the function printed since the last heartbeat, redacted.
+// Past wire.WholeLog it no longer holds the function up: of a flood it keeps the start and the end.
 type log struct {
 	sending  sync.Mutex
 	redactor *redact.Redactor
+	// send makes room, with a heartbeat ahead of its time.
+	send func()
 
 	mutex      sync.Mutex
 	held       string
 	start, end []byte
 	dropped    int
+	total      int
 }
 
 const logStart, logEnd = 128 << 10, 16 << 10
 
 func (l *log) Write(p []byte) (int, error) {
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
 	var safe string
 	safe, l.held = l.redactor.Stream(l.held + string(p))
 	l.add(safe)
+	l.total += len(safe)
+	crowded := len(l.start) > logStart/2 && l.total <= wire.WholeLog
+	l.mutex.Unlock()
+	if crowded {
+		l.send()
+	}
 	return len(p), nil
 }
 

@@ -42,6 +42,7 @@ func Run(root string) error {
 	}
 	redactor := redact.New(answer.Task.Env, answer.Task.Secrets)
 	w := &worker{Assignment: answer.Task, root: root, channel: channel, log: &log{redactor: redactor}, transfers: new(task.Gauge)}
+	w.log.send = w.heartbeat
 	if err := w.shareGauge(); err != nil {
 		return err
 	}
