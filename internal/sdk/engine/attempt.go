@@ -27,8 +27,10 @@ type Attempt struct {
 	root     string
 	counters map[string]*int64
 	// skip is what is left of Spec.Skip, and ends with a position that no record has.
-	skip     []task.Position
-	suspects []task.Suspect
+	skip []task.Position
+	// suspects are the records that failed, and firstError is why the first did.
+	suspects   []task.Suspect
+	firstError error
 	// fault is the first error of the engine's own, such as a full disk.
 	fault  error
 	output *output
@@ -48,7 +50,7 @@ func Run(root string, spec *task.Spec, gauge *task.Gauge, function Function) tas
 		err = protect(func() error { return function(a) })
 	}
 	a.Abort(a.closeOutput())
-	if err := cmp.Or(a.fault, err); err != nil {
+	if err := cmp.Or(a.fault, err, a.firstError); err != nil {
 		return task.Result{Failure: a.explain(err)}
 	}
 	a.Result.Counters = make(map[string]int64, len(a.counters))

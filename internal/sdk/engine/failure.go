@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -80,26 +81,23 @@ func (a *Attempt) explain(err error) *task.Failure {
 // after it. If the job may set records aside it goes on to find the rest, so
 // that a thousand bad records cost three attempts and not two thousand.
 func (a *Attempt) survey(loop func() error) error {
-	var first error
 	for {
 		err := protect(loop)
-		progress := a.Gauge.Read()
-		a.Gauge.Position = 0
-		if err == nil {
-			return first
+		if err == nil || a.fault != nil || a.Gauge.Position == 0 || !Classify(err).Blames() {
+			a.Gauge.Position = 0
+			return cmp.Or(err, a.firstError)
 		}
-		failure := Classify(err)
-		if a.fault != nil || !failure.Blames() || progress.Position == 0 {
-			return err
-		}
-		if first == nil {
-			first = err
-		}
-		a.suspects = append(a.suspects, progress.Suspects(task.Reason(failure.Message))...)
-		if len(a.suspects) > a.Spec.SkipBudget {
-			return first
+		if !a.suspect(err) {
+			return a.firstError
 		}
 	}
+}
+
+// suspect blames the current record for err, and reports whether the job may set aside all that are blamed.
+func (a *Attempt) suspect(err error) bool {
+	a.suspects = append(a.suspects, a.Gauge.Read().Suspects(task.Reason(Classify(err).Message))...)
+	a.firstError, a.Gauge.Position = cmp.Or(a.firstError, err), 0
+	return len(a.suspects) <= a.Spec.SkipBudget
 }
 
 // enter moves to a record, and reports whether it is to be handled and not skipped.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math/rand/v2"
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -18,6 +19,7 @@ type Input struct {
 	// If seeking is true, window is where that record is looked for.
 	due, window int64
 	seeking     bool
+	jitter      rand.PCG
 }
 
 // minSeek is the distance from which seeking to a sample's next record beats reading up to it.
@@ -104,7 +106,10 @@ func (in *Input) Each(handle func(record []byte) error) error {
 		}
 		a.Result.Stats.RecordsIn++
 		if err := reader.Misfit(); err != nil {
-			return &task.Failure{Outcome: task.Failed, Message: err.Error()}
+			if a.suspect(&task.Failure{Outcome: task.Failed, Message: err.Error()}) {
+				continue
+			}
+			return a.firstError
 		}
 		if err := handle(record); err != nil {
 			return err
@@ -117,7 +122,14 @@ func (in *Input) Each(handle func(record []byte) error) error {
 	return a.fault
 }
 
-// nextSample returns one record in every SampleEvery bytes, so that sorted input is covered evenly.
+// gap is the distance to a sample's next record. It varies in a repeatable way,
+// as a fixed one would keep meeting the same key in input whose keys take turns.
+func (in *Input) gap() int64 {
+	every := in.attempt.Spec.SampleEvery
+	return (every+1)/2 + int64(in.jitter.Uint64()%uint64(every|1))
+}
+
+// nextSample returns about one record in every SampleEvery bytes, so that sorted input is covered evenly.
 func (in *Input) nextSample() ([]byte, bool) {
 	a := in.attempt
 	for in.seeking {
@@ -125,7 +137,7 @@ func (in *Input) nextSample() ([]byte, bool) {
 			in.due = in.window - a.Split.Length
 			return nil, false
 		}
-		in.due = a.Spec.SampleEvery
+		in.due = in.gap()
 		if err := a.Reader.OpenWindow(a.root, *a.Split, in.window); err != nil {
 			a.Abort(err)
 			return nil, false
@@ -144,7 +156,7 @@ func (in *Input) nextSample() ([]byte, bool) {
 			size = a.Split.Length
 		}
 		if in.due -= size + 1; in.due < 0 {
-			in.due = max(in.due+a.Spec.SampleEvery, 0)
+			in.due = max(in.due+in.gap(), 0)
 			return record, true
 		}
 		if a.Reader.Consumed() != in.consumed {

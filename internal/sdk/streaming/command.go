@@ -64,6 +64,10 @@ func (c *command) run(env []string, feed func() error) error {
 	}
 	c.close(1)
 	c.close(2)
+	// A run that was cut short must leave no half line to the next.
+	c.stdout.reset()
+	c.stderr.finish()
+	c.stderr.flush()
 	status := c.wait(process)
 	return cmp.Or(c.err, c.judge(status))
 }
@@ -71,7 +75,7 @@ func (c *command) run(env []string, feed func() error) error {
 func (c *command) start(env []string) (*os.Process, error) {
 	path, err := exec.LookPath(c.argv[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return nil, engine.Permanent(fmt.Errorf("the %s cannot start: %w. It must be in the image, or named in `files`", c.role, err))
+		return nil, c.cannotStart(err)
 	}
 	var theirs [3]*os.File
 	for i := range theirs {
@@ -87,7 +91,7 @@ func (c *command) start(env []string) (*os.Process, error) {
 		Env: all.Environ(), Files: theirs[:], Sys: &syscall.SysProcAttr{Setpgid: c.patience > 0},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("the %s cannot start: %w", c.role, err)
+		return nil, c.cannotStart(err)
 	}
 	if c.patience > 0 {
 		c.attempt.Gauge.Group.Store(int32(process.Pid))

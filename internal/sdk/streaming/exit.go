@@ -1,11 +1,13 @@
 package streaming
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/mrctl/mrctl/internal/sdk/engine"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
@@ -41,10 +43,23 @@ func (c *command) judge(status syscall.WaitStatus) error {
 		failure.Outcome, failure.RetryAfter = task.Lost, time.Second
 	case code == exitNoMatch && c.stderr.last == "":
 		failure.Message += "\nIf that is no error, as when grep finds nothing, set ok_exit_codes: [1] or pass --ok-exit-codes 1."
-	case code == exitNotFound:
-		failure.Message += "\nA program must be in the image, and a script must be named in `files`."
-	case code == exitCannotExecute:
-		failure.Message += "\nA script must be executable, or be started by its interpreter."
+	case code == exitNotFound || code == exitCannotExecute:
+		failure.Message, failure.Permanent = failure.Message+notRunnable, true
 	}
 	return failure
+}
+
+const notRunnable = "\nA program must be in the image. A script must be named in `files`, " +
+	"and its #! line must name such a program and end in LF, not CRLF."
+
+// cannotStart explains why a command has no process, which is no record's fault.
+func (c *command) cannotStart(cause error) error {
+	err := fmt.Errorf("the %s cannot start: %w", c.role, cause)
+	switch {
+	case errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM):
+		return err
+	case errors.Is(err, syscall.E2BIG):
+		return engine.Permanent(fmt.Errorf("%w\nA command gets `params` and `env` as variables: put a long value in one of its `files`", err))
+	}
+	return engine.Permanent(fmt.Errorf("%w%s", err, notRunnable))
 }

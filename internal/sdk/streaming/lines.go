@@ -69,8 +69,11 @@ func (s *lineSplitter) finish() {
 	if len(s.partial) > 0 {
 		s.handle(s.partial)
 	}
-	s.partial, s.afterCR = s.partial[:0], false
+	s.reset()
 }
+
+// reset drops a line that has no end.
+func (s *lineSplitter) reset() { s.partial, s.afterCR = s.partial[:0], false }
 
 // reports reads a command's stderr: it takes counters out, and passes the rest on to the log.
 type reports struct {

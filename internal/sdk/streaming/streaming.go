@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"unicode"
 
@@ -18,6 +19,12 @@ import (
 
 // Run runs one attempt.
 func Run(a *engine.Attempt) error {
+	// As under Hadoop, a script among the side files is found by its name alone.
+	if path := os.Getenv("PATH"); path != "" && a.Spec.SideDir != "" {
+		if err := os.Setenv("PATH", path+":"+a.Path(task.WorkDir)); err != nil {
+			return err
+		}
+	}
 	commands := &a.Spec.Commands
 	switch {
 	case a.Spec.Kind == task.Reduce:
@@ -139,7 +146,7 @@ func isWhole(format task.InputFormat) bool { return format == task.Files || form
 func feedLines(a *engine.Attempt, in *engine.Input, write func(line []byte) error) error {
 	format := a.Split.Format
 	var object []byte
-	err := in.Each(func(record []byte) (err error) {
+	return in.Each(func(record []byte) (err error) {
 		// A command reads ahead, so the record that was fed last is not the one it fails on.
 		a.Gauge.Position = 0
 		switch format {
@@ -156,11 +163,6 @@ func feedLines(a *engine.Attempt, in *engine.Input, write func(line []byte) erro
 		}
 		return write(record)
 	})
-	if err != nil && a.Gauge.Position != 0 {
-		// The reader refused this row before it was fed.
-		return blame(a, err)
-	}
-	return err
 }
 
 // blame makes the current record the suspect of err.

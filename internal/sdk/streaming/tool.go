@@ -119,8 +119,7 @@ func (t *tool) runOn(record []byte) error {
 // reset drops what the last run left.
 func (t *tool) reset() (err error) {
 	clear(t.counts)
-	t.stdout.partial = t.stdout.partial[:0]
-	if err := cmp.Or(os.RemoveAll(t.files), os.Mkdir(t.files, 0o777)); err != nil || t.attempt.Spec.SkipBudget == 0 {
+	if err := cmp.Or(removeAll(t.files), os.Mkdir(t.files, 0o777)); err != nil || t.attempt.Spec.SkipBudget == 0 {
 		return err
 	}
 	if t.spool == nil {
@@ -138,6 +137,9 @@ func (t *tool) keep() error {
 	for name, n := range t.counts {
 		t.attempt.Count(name, n)
 	}
+	if err := unlock(t.files); err != nil {
+		return err
+	}
 	if err := t.moveFiles(t.files, t.attempt.Path(task.OutDir, task.FilesDir)); err != nil || t.spool == nil {
 		return err
 	}
@@ -152,6 +154,27 @@ func (t *tool) keep() error {
 		return nil
 	}
 	return err
+}
+
+// unlock lets the owner change all folders under dir. An unpacked archive may have read-only ones.
+func unlock(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil || info.Mode()&0o700 == 0o700 {
+			return err
+		}
+		return os.Chmod(path, info.Mode()|0o700)
+	})
+}
+
+func removeAll(dir string) error {
+	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return cmp.Or(unlock(dir), os.RemoveAll(dir))
 }
 
 // moveFiles merges the folder from into the folder to.
