@@ -13,6 +13,10 @@ func OrderInt(dst []byte, n int64) []byte {
 
 // OrderFloat appends f so that byte order is numeric order, for Job.Order. Pass -f for descending order.
 func OrderFloat(dst []byte, f float64) []byte {
+	if f == 0 {
+		// Negative zero equals zero, but has other bits.
+		return OrderInt(dst, 0)
+	}
 	n := int64(math.Float64bits(f))
 	return OrderInt(dst, n^n>>63&math.MaxInt64)
 }

@@ -4,6 +4,7 @@
 package mrtest
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -80,6 +81,12 @@ func Try[V any](job mr.Job[V], options ...Option) (Result, error) {
 	s := setup{reading: task.Reading{Format: task.Lines}, reducers: 1, params: map[string]string{}}
 	for _, option := range options {
 		option(&s)
+	}
+	if s.reducers < 0 {
+		return Result{}, errors.New("mrtest.Reducers cannot be negative")
+	}
+	if n := len(s.files); n > 0 && s.files[n-1].reading != s.reading {
+		return Result{}, errors.New("mrtest.Format and mrtest.Input must come before the files that they are for")
 	}
 	return s.run(job.Run)
 }
