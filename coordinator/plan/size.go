@@ -76,7 +76,8 @@ func (s Sizing) taskWeight(total int64, format task.InputFormat) int64 {
 		smallest = 32 << 20
 	}
 	largest, slots := min(max(total/manyTasks, usualTask), largestTask), int64(s.Slots)
-	return max(ceilDiv(total, ceilDiv(total, largest*slots)*slots), smallest)
+	waves := max((total+largest*slots*3/4)/(largest*slots), 1)
+	return max(ceilDiv(total, waves*slots), smallest)
 }
 
 // Reducers is the default number of reducers. It moves in powers of two, so that it seldom changes.
