@@ -148,6 +148,9 @@ func (a *attempt) commit(submission *wire.Submission) (failure *task.Failure) {
 		a.keys = result.Keys
 		return nil
 	}
+	if err := s.handover.confirm(a.ctx, a.pieces); err != nil {
+		return lost(runner.Permanent{Err: err})
+	}
 	for _, name := range listing.Refused {
 		s.run.Observer.Note(fmt.Sprintf("%s left %s, which is not a regular file and is not published", a.spec.Name(), name))
 	}

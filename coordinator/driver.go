@@ -141,8 +141,10 @@ func (d *driver) do(ctx context.Context, action schedule.Action) (next []schedul
 	case schedule.Reset:
 		err = d.reset(ctx, action.Map)
 	case schedule.Partition:
-		d.report()
-		next, err = d.beginReducing(ctx)
+		// Settling the last map may have stopped the stage.
+		if d.report(); d.err == nil {
+			next, err = d.beginReducing(ctx)
+		}
 	}
 	if err != nil {
 		return d.stop(err)
@@ -153,6 +155,10 @@ func (d *driver) do(ctx context.Context, action schedule.Action) (next []schedul
 func (d *driver) start(ctx context.Context, start schedule.Start) (err error) {
 	if d.started++; d.started == 1 {
 		err = d.side.copyTo(ctx, &d.run.stores, d.store.Side())
+	}
+	if last := d.lastFailed[start.ID.TaskID]; err == nil && last != nil && last.spec.Kind == task.Reduce && last.entry.Outcome == task.Lost {
+		// The fault may have been in the manifest.
+		err = d.writeManifest(ctx)
 	}
 	a := d.newAttempt(ctx, start)
 	d.attempts[start.ID] = a

@@ -37,8 +37,9 @@ type stage struct {
 	side              sideFiles
 	recipe            recipe
 
-	layout store.Layout
-	maps   []plan.Map
+	layout   store.Layout
+	maps     []plan.Map
+	handover handover
 	// mapResults and reduceResults hold nil for a task that is not done.
 	mapResults, reduceResults []*store.Record
 	// storedReduces holds the results that a reducer may reuse, by key.
@@ -110,7 +111,7 @@ func (s *stage) settleMemory() error {
 	return nil
 }
 
-func (s *stage) execute(ctx context.Context) error {
+func (s *stage) execute(ctx context.Context) (err error) {
 	if err := s.plan(ctx); err != nil {
 		if s == s.run.stages[0] {
 			return SetupError{err}
@@ -120,7 +121,11 @@ func (s *stage) execute(ctx context.Context) error {
 	if s.run.DryRun {
 		return s.foresee(ctx)
 	}
-	if s.layout.Range && s.layout.Reducers > 1 && s.layout.Boundaries == nil {
+	if s.handover, err = checkHandover(ctx, s.maps); err != nil {
+		return err
+	}
+	// Maps that are reused fix the boundaries, even if their sample gave none.
+	if s.layout.Range && s.layout.Reducers > 1 && s.layout.Boundaries == nil && len(s.results()) == 0 {
 		if err := s.sample(ctx); err != nil {
 			return err
 		}
@@ -129,7 +134,7 @@ func (s *stage) execute(ctx context.Context) error {
 		return err
 	}
 	d := s.newDriver(task.Map, s.maps)
-	err := d.drive(ctx)
+	err = d.drive(ctx)
 	if err != nil && ctx.Err() == nil {
 		// A task that reads a changing file may fail in any way.
 		err = cmp.Or(s.checkInputs(ctx), err)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -129,9 +130,30 @@ func (o *Output) stage(ctx context.Context, staging string, files []File) error 
 	})
 }
 
-// place links a stored file into staging, or copies it where a link is impossible or would be shared.
+var errDamaged = errors.New("its stored copy is damaged: run the job again")
+
+// place brings a stored file to staging, and checks what has arrived.
 func (o *Output) place(ctx context.Context, f File, staging string) error {
 	path := filepath.Join(staging, string(f.Name))
+	switch err := o.linkOrCopy(ctx, f, path); {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("%w (%w)", errDamaged, err)
+	case err != nil:
+		return err
+	}
+	digest, err := task.DigestOfFile(path)
+	if err != nil || digest == f.Digest {
+		return err
+	}
+	if storage.IsS3(f.From) {
+		// A run compares only sizes before it reuses what is in S3.
+		return fmt.Errorf("%w with --no-cache", errDamaged)
+	}
+	return errDamaged
+}
+
+// linkOrCopy copies where a link is impossible or would be shared.
+func (o *Output) linkOrCopy(ctx context.Context, f File, path string) error {
 	source, err := os.Lstat(f.From)
 	if err == nil {
 		published, _ := os.Lstat(filepath.Join(o.address, string(f.Name)))
@@ -142,16 +164,10 @@ func (o *Output) place(ctx context.Context, f File, staging string) error {
 			return nil
 		}
 	}
-	if _, err := o.stores.Copy(ctx, storage.Object{Address: f.From, Size: f.Size}, path); err != nil {
+	if _, err := o.stores.Copy(ctx, storage.Object{Address: f.From, Size: f.Size}, path); err != nil || source == nil {
 		return err
 	}
-	if digest, err := task.DigestOfFile(path); err != nil || digest != f.Digest {
-		return cmp.Or(err, errors.New("its stored copy is damaged: run the job again with --no-cache"))
-	}
-	if source != nil {
-		return os.Chmod(path, source.Mode())
-	}
-	return nil
+	return os.Chmod(path, source.Mode())
 }
 
 func syncPath(path string) error {

@@ -100,13 +100,16 @@ func (j *Job) Attempt(id string) string { return filepath.Join(j.local, attempts
 func (j *Job) Local() string { return j.local }
 
 // seal returns an entry: a checksum and a space, a value's JSON, a line break, and then any raw bytes.
-func seal[T any](value T, raw []byte) ([]byte, error) {
+func seal[T any](address string, value T, raw []byte) ([]byte, error) {
 	body, err := json.Marshal(value)
 	body = append(append(body, '\n'), raw...)
-	return append([]byte(checksum(body)), body...), err
+	return append([]byte(checksum(address, body)), body...), err
 }
 
-func checksum(body []byte) string { return fmt.Sprintf("%016x ", xxh3.Hash(body)) }
+// checksum is seeded with the entry's name, so that an intact entry in the wrong place is damaged too.
+func checksum(address string, body []byte) string {
+	return fmt.Sprintf("%016x ", xxh3.HashSeed(body, xxh3.HashString(filepath.Base(address))))
+}
 
 var errDamaged = errors.New("the entry is damaged")
 
@@ -120,7 +123,7 @@ func readSealed(ctx context.Context, files storage.Store, address string) (text,
 		return nil, nil, err
 	}
 	start := bytes.IndexByte(entry, ' ') + 1
-	if string(entry[:start]) != checksum(entry[start:]) {
+	if string(entry[:start]) != checksum(address, entry[start:]) {
 		return nil, nil, errDamaged
 	}
 	text, raw, _ = bytes.Cut(entry[start:], []byte("\n"))
@@ -144,7 +147,7 @@ func readEntry[T any](ctx context.Context, files storage.Store, address string) 
 }
 
 func writeEntry[T any](ctx context.Context, files storage.Store, address string, value T, raw []byte) error {
-	entry, err := seal(value, raw)
+	entry, err := seal(address, value, raw)
 	if err == nil {
 		_, err = files.Put(ctx, address, bytes.NewReader(entry), int64(len(entry)))
 	}

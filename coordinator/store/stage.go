@@ -66,10 +66,7 @@ func (s *Stage) Load(ctx context.Context) (*State, []*Record, error) {
 	}
 	records := make([]*Record, len(objects))
 	err = transfer.Concurrently(ctx, len(objects), func(ctx context.Context, i int) (err error) {
-		if records[i], err = readEntry[Record](ctx, files, objects[i].Address); records[i] != nil && s.recordAddress(records[i].ID) != objects[i].Address {
-			// It was written in full, but never renamed into place.
-			records[i] = nil
-		}
+		records[i], err = readEntry[Record](ctx, files, objects[i].Address)
 		return err
 	})
 	return state, slices.DeleteFunc(records, func(r *Record) bool { return r == nil }), err

@@ -28,7 +28,7 @@ type Keys struct {
 func (a *Attempt) Merge(shape Shape, consume func(*Keys) error) error {
 	maps, err := ReadManifest(a.Path(a.Spec.Manifest))
 	if err != nil {
-		return err
+		return &task.Failure{Outcome: task.Lost, Message: "the list of the maps' results cannot be read: " + err.Error()}
 	}
 	segments := make([]shuffle.Segment, len(maps))
 	for i, m := range maps {
