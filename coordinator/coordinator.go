@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/mrctl/mrctl/configs"
 	"github.com/mrctl/mrctl/coordinator/publish"
@@ -76,6 +77,9 @@ func Run(ctx context.Context, job *configs.Job, options Options) (*history.Run, 
 	} else if err = r.execute(held); err != nil && held.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("the lock on the work folder was lost: %w", context.Cause(held))
 	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = fmt.Errorf("the disk is full: %w. Free some space and run again: finished work is kept", err)
+	}
 	r.history.Counters(r.counters())
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -129,7 +133,7 @@ func (r *run) findInputs(ctx context.Context) error {
 		for _, note := range notes {
 			r.Observer.Note(note)
 		}
-		s.files = files
+		s.files, s.edges = files, readEdges(files)
 	}
 	return nil
 }

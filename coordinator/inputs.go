@@ -91,7 +91,8 @@ func (s *stage) checkInputs(ctx context.Context) error {
 			}
 			result := s.mapResults[index]
 			grows := records.Cuttable(p.Split) || p.Format == task.CSV && !records.Compressed(p.Split)
-			intact := err == nil && p.Format != task.Paths && (now.Size == p.FileSize || grows && now.Size > p.FileSize)
+			grew := grows && now.Size > p.FileSize && s.edges.match(string(p.Address), p.FileSize)
+			intact := err == nil && p.Format != task.Paths && (now.Size == p.FileSize || grew)
 			if !intact || result != nil && !s.stillHolds(ctx, p, result.Read[i]) {
 				return fmt.Errorf("%s changed while the job was reading it: run the job again, which keeps the work on other files", p.Source)
 			}
@@ -100,13 +101,18 @@ func (s *stage) checkInputs(ctx context.Context) error {
 	return nil
 }
 
-// stillHolds reports whether a file still has the bytes that were read from it.
+// stillHolds reports whether a file still has the bytes that were read from it, and a line starts where they do.
 func (s *stage) stillHolds(ctx context.Context, p *plan.Piece, read task.Fingerprint) bool {
 	file, err := s.openPiece(ctx, p)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
+	if before := make([]byte, 1); p.Offset > 0 {
+		if _, err := file.ReadAt(before, p.Offset-1); err != nil || before[0] != '\n' && before[0] != '\r' {
+			return false
+		}
+	}
 	hash := xxh3.New()
 	n, err := io.Copy(hash, io.NewSectionReader(file, p.Offset, read.Length))
 	return err == nil && n == read.Length && hash.Sum64() == read.Hash

@@ -28,6 +28,7 @@ type stage struct {
 	redactor *redact.Redactor
 	// files are the inputs that are not an earlier stage's output.
 	files []inputs.File
+	edges edges
 
 	// These are the job's settings, with the defaults that depend on the runner and the function.
 	program           runner.Program
