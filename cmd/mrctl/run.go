@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/mrctl/mrctl/configs"
 	"github.com/mrctl/mrctl/coordinator"
@@ -85,5 +87,19 @@ func reportUnstarted(cmd *cobra.Command, err error) error {
 }
 
 func printJSON[T *history.Run | []history.Run](value T) error {
-	return json.NewEncoder(os.Stdout).Encode(value)
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	// The encoder leaves some characters raw that a terminal obeys.
+	var safe strings.Builder
+	for _, r := range string(text) {
+		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err = fmt.Println(safe.String())
+	return err
 }

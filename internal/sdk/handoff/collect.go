@@ -83,7 +83,7 @@ func (c *collector) visit(path string, entry fs.DirEntry, err error) error {
 		return c.addFile(path, name, info)
 	}
 	const mostRefused = 10
-	if own && len(c.Refused) < mostRefused {
+	if (own || name == task.FilesDir) && len(c.Refused) < mostRefused {
 		c.Refused = append(c.Refused, task.Text(name))
 	}
 	if err := os.RemoveAll(path); err != nil || !info.IsDir() {

@@ -18,6 +18,8 @@ const shortestValue = 8
 type Redactor struct {
 	values   []string
 	replacer *strings.Replacer
+	// starts marks the first bytes of the values.
+	starts [256]bool
 }
 
 // New returns the redactor for a job's env and secrets.
@@ -41,7 +43,7 @@ func New(env, secrets map[string]string) *Redactor {
 	}
 	r := &Redactor{}
 	for value := range names {
-		r.values = append(r.values, value)
+		r.values, r.starts[value[0]] = append(r.values, value), true
 	}
 	// The longest goes first, as it may begin with a shorter one.
 	slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -59,25 +61,27 @@ func (r *Redactor) Text(text string) string { return r.replacer.Replace(text) }
 // Stream hides the values in a piece of a longer text. It holds back an end
 // that may be the start of a value, to be put before the next piece.
 func (r *Redactor) Stream(piece string) (safe, held string) {
-	cut := len(piece)
-	for moved := true; moved; {
-		moved = false
+	for at := 0; at < len(piece); at++ {
+		if !r.starts[piece[at]] {
+			continue
+		}
 		for _, value := range r.values {
-			for start := max(cut-len(value)+1, 0); start < cut; start++ {
-				if rest := piece[start:]; strings.HasPrefix(value, rest) || strings.HasPrefix(rest, value) {
-					cut, moved = start, true
-				}
+			if rest := piece[at:]; len(rest) < len(value) && strings.HasPrefix(value, rest) {
+				return r.Text(piece[:at]), rest
+			} else if strings.HasPrefix(rest, value) {
+				at += len(value) - 1
+				break
 			}
 		}
 	}
-	return r.Text(piece[:cut]), piece[cut:]
+	return r.Text(piece), ""
 }
 
 // Excerpt hides the values in a text that was cut short, perhaps in the middle of one.
 func (r *Redactor) Excerpt(text string) string {
 	safe, held := r.Stream(text)
-	if hidden := r.Text(held); hidden != held || len(held) < shortestValue/2 {
-		return safe + hidden
+	if len(held) < shortestValue/2 || slices.Contains(r.values, held) {
+		return safe + r.Text(held)
 	}
 	return safe + "…"
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -58,7 +59,9 @@ func (w *worker) runFunction(ctx context.Context) (result task.Result, peakMemor
 		}
 		reason, outcome = "a process was killed for using more than its memory", task.OutOfMemory
 	case died:
-		reason = "the function's process " + p.describeExit()
+		if reason = "the function's process " + p.describeExit(); errors.Is(err, errNotServing) {
+			reason += " before it called mr.Serve"
+		}
 	case err != nil:
 		reason = fmt.Sprintf("the function did not answer: %v", err)
 	default:
@@ -88,6 +91,8 @@ func (w *worker) watch(ctx context.Context, p *process) {
 	}
 }
 
+var errNotServing = errors.New("it made no handshake")
+
 func (w *worker) callFunction(ctx context.Context, p *process) (task.Result, error) {
 	client := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  plugin.Handshake,
@@ -105,6 +110,9 @@ func (w *worker) callFunction(ctx context.Context, p *process) (task.Result, err
 			return p, nil
 		},
 	})
+	if _, err := client.Start(); err != nil {
+		return task.Result{}, fmt.Errorf("%w: %w", errNotServing, err)
+	}
 	connection, err := client.Client()
 	if err != nil {
 		return task.Result{}, err
