@@ -38,6 +38,7 @@ func (r *Reader) readHeader(s *scanner) bool {
 	if !found {
 		return false
 	}
+	r.row.padded = false
 	sample := s.peek(sampleBytes + 1)
 	separator, title := examine(&r.row, sample, candidates)
 	r.row.separator = separator
@@ -58,6 +59,7 @@ func (r *Reader) readHeader(s *scanner) bool {
 		r.scan.fail(r.inputError(before+1, "the header has a zero byte, so this is not CSV, or is UTF-16 with no byte-order mark; save it as CSV in UTF-8"))
 		return false
 	}
+	r.row.padded = r.row.looksPadded()
 	r.table.setHeader(&r.row)
 	return true
 }

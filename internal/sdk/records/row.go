@@ -9,7 +9,9 @@ import (
 // byte, and is literal elsewhere; in a quoted cell, two quotes stand for one.
 type row struct {
 	separator byte
-	text      []byte
+	// padded is true in a file whose writer puts a space after each separator.
+	padded bool
+	text   []byte
 	// ends holds where each cell ends. A row with no quotes is not cut until a cell is wanted.
 	ends  []int32
 	width int
@@ -129,10 +131,21 @@ func (w *row) cell(index int) []byte {
 	if index > 0 {
 		start = int(w.ends[index-1]) + 1
 	}
+	if w.padded && index > 0 && start < end && w.text[start] == ' ' {
+		start = end - len(bytes.TrimLeft(w.text[start:end], " "))
+		if afterClosingQuote(w.text[:end], min(start+1, end)) != end {
+			return w.text[start:end:end]
+		}
+	}
 	if start == end || w.text[start] != '"' {
 		return w.text[start:end:end]
 	}
 	return w.unquote(start+1, end)
+}
+
+// looksPadded reports whether each separator of the row has a space after it.
+func (w *row) looksPadded() bool {
+	return w.width > 1 && w.separator != ' ' && bytes.Count(w.text, []byte{w.separator, ' '}) == bytes.Count(w.text, []byte{w.separator})
 }
 
 // unquote returns text[start:end] up to its closing quote.
