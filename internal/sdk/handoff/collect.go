@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -44,6 +45,9 @@ func Collect(root string, spec *task.Spec, result *task.Result) (*Listing, *task
 		c.Files = append(c.Files, File{task.Text(name), *result.Part})
 	}
 	err := filepath.WalkDir(c.dir, c.visit)
+	for _, path := range c.strays {
+		err = cmp.Or(err, os.RemoveAll(path))
+	}
 	for name := range c.expected {
 		if err == nil {
 			err = fmt.Errorf("the function removed or changed %s", name)
@@ -60,6 +64,8 @@ type collector struct {
 	dir string
 	// expected holds the sizes of the engine's files that have not been seen yet.
 	expected map[string]int64
+	// strays are the folders to remove, once the walk has opened and emptied them.
+	strays []string
 }
 
 func (c *collector) visit(path string, entry fs.DirEntry, err error) error {
@@ -74,7 +80,10 @@ func (c *collector) visit(path string, entry fs.DirEntry, err error) error {
 	own := strings.HasPrefix(name, task.FilesDir+"/")
 	size, expected := c.expected[name]
 	switch {
-	case info.IsDir() && (own || name == "" || name == task.FilesDir):
+	case info.IsDir():
+		if !own && name != "" && name != task.FilesDir {
+			c.strays = append(c.strays, path)
+		}
 		return restoreMode(path, info, 0o700)
 	case info.Mode().IsRegular() && expected && info.Size() == size:
 		delete(c.expected, name)
@@ -86,10 +95,7 @@ func (c *collector) visit(path string, entry fs.DirEntry, err error) error {
 	if (own || name == task.FilesDir) && len(c.Refused) < mostRefused {
 		c.Refused = append(c.Refused, task.Text(name))
 	}
-	if err := os.RemoveAll(path); err != nil || !info.IsDir() {
-		return err
-	}
-	return fs.SkipDir
+	return os.Remove(path)
 }
 
 // restoreMode gives the owner the rights in needed, and drops setuid and its like.
