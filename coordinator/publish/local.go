@@ -56,6 +56,20 @@ func checkPlace(path string) error {
 	return nil
 }
 
+// holdStill keeps other runs from swapping the output at path, which would make it look edited.
+func holdStill(path string) (release func()) {
+	lock, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return func() {}
+	}
+	_ = unix.Flock(int(lock.Fd()), unix.LOCK_SH)
+	return func() {
+		// A child that is between fork and exec shares the lock, so closing alone may not free it.
+		_ = unix.Flock(int(lock.Fd()), unix.LOCK_UN)
+		lock.Close()
+	}
+}
+
 // publishLocal builds the output beside its place, syncs it and swaps it in.
 func (o *Output) publishLocal(ctx context.Context, files []File) error {
 	parent, prefix := filepath.Dir(o.address), "."+filepath.Base(o.address)+".mrctl-"

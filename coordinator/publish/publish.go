@@ -75,6 +75,7 @@ func (o *Output) Check(ctx context.Context) error {
 		if err := checkPlace(o.address); err != nil {
 			return err
 		}
+		defer holdStill(o.address)()
 	}
 	_, err := o.inspect(ctx)
 	return err
