@@ -17,17 +17,12 @@ import (
 // keepAttached attaches again and again until the pod has ended. It does not
 // wait for the status to say Running, which takes up to a second longer than the truth.
 func (w *worker) keepAttached() {
-	const shortest, longest, afterCleanEnd = 100 * time.Millisecond, time.Second, 300 * time.Millisecond
+	const shortest, longest = 100 * time.Millisecond, time.Second
 	for pause := shortest; ; {
 		var due <-chan time.Time
 		if !w.status().bound.IsZero() {
-			spoke, err := w.attach()
-			if spoke {
+			if w.attach() {
 				pause = shortest
-			}
-			// A clean end is most likely the exit, which containerd delays by 2 s if a new stream joins it.
-			if err == nil && !sleep(w.life, afterCleanEnd) {
-				return
 			}
 			due, pause = time.After(pause), min(pause*9/8, longest)
 		}
@@ -43,7 +38,7 @@ func (w *worker) keepAttached() {
 }
 
 // attach holds one connection until it ends, and reports whether any output came.
-func (w *worker) attach() (spoke bool, err error) {
+func (w *worker) attach() bool {
 	ctx, cancel := context.WithCancel(w.life)
 	defer cancel()
 	// A connection can die on any hop with no word. A worker speaks often, so silence is the sign.
@@ -59,7 +54,7 @@ func (w *worker) attach() (spoke bool, err error) {
 	}
 	cancel()
 	c.endLine()
-	return c.spoke.Load(), err
+	return c.spoke.Load()
 }
 
 // blamesNode knows how an API server says, over SPDY and over a WebSocket, that it cannot reach a kubelet.

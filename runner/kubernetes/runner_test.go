@@ -60,9 +60,13 @@ func TestConformanceWithTheLeastRights(t *testing.T) {
 	cluster.Apply(t, namespace, manifest("rbac.yaml"))
 	cluster.Apply(t, namespace, manifest("network-policy.yaml"))
 	t.Setenv("KUBECONFIG", cluster.Kubeconfig(t, namespace, "mrctl"))
+	// containerd 1.6 drops what it has not yet read when an attached container exits, from the log too.
+	// The suite's failing worker floods stderr, so its container stays until that has been read.
+	lingering := shell()
+	lingering.Worker = []string{"/bin/sh", "-c", `sh "$@"; code=$?; [ $code != 137 ] || sleep 2; exit $code`, "sh"}
 	runnertest.Run(t, runnertest.Fixture{
 		New:   func(t *testing.T) runner.Runner { return must(New(t.Context(), configs.Kubernetes{}, nil)) },
-		Shell: shell(),
+		Shell: lingering,
 		Exists: func(t *testing.T, id string) bool {
 			return cluster.Kubectl(t, "get", "pod", id, "--namespace", namespace, "--ignore-not-found") != ""
 		},
@@ -95,6 +99,14 @@ func TestPodIsConfined(t *testing.T) {
 	}
 	if exit := w.End("exec dd if=/dev/zero of=/dev/null bs=256M count=1"); !exit.OutOfMemory || exit.Code != 137 {
 		t.Errorf("exit = %+v, want out of memory", exit)
+	}
+}
+
+func TestWorkerThatFailsAtOnceSaysWhy(t *testing.T) {
+	r, spec := open(t, configs.Kubernetes{}), runnertest.Spec(t, shell())
+	spec.Program.Worker = []string{"/bin/sh", "-c", "echo the reason >&2; exit 3"}
+	if exit := must(r.Start(t.Context(), spec)).Wait(); exit.Code != 3 || exit.Detail != "the reason" {
+		t.Errorf("exit = %+v", exit)
 	}
 }
 

@@ -137,13 +137,14 @@ func TestStalledBodyIsResumed(t *testing.T) {
 	shortenStalls(t)
 	for etag, want := range map[string]error{`"v1"`: nil, `"v0"`: ErrChanged} {
 		s := serve(t, func(n int64, w http.ResponseWriter, r *http.Request) bool {
-			if n == 1 {
+			switch n {
+			case 1:
 				w.Header().Set("ETag", etag)
 				w.Header().Set("Content-Length", "10")
 				fmt.Fprint(w, "abcd")
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
-			} else if n == 2 {
+			case 2:
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 			return n <= 2
