@@ -54,6 +54,7 @@ type attempt struct {
 // watcher hears from a running attempt, on its goroutine.
 type watcher interface {
 	applied(*attempt)
+	submitted(*attempt)
 	heard(a *attempt, progress task.Progress, log []byte)
 }
 

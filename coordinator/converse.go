@@ -53,6 +53,7 @@ func (a *attempt) converse(worker runner.Worker) (failure *task.Failure) {
 		worker.Kill()
 	}
 	if submission != nil {
+		a.watcher.submitted(a)
 		a.entry.PeakMemory = submission.PeakMemory
 		if failure = cmp.Or(failure, submission.Result.Failure); failure == nil && !a.shell {
 			failure = a.commit(submission)

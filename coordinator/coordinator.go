@@ -94,9 +94,6 @@ func Run(ctx context.Context, job *configs.Job, options Options) (*history.Run, 
 
 // open does all that can fail before a task starts. The context that it returns ends if the job's lock is lost.
 func (r *run) open(ctx context.Context) (held context.Context, err error) {
-	if r.job.Runtimes[0] == "kubernetes" {
-		r.stores.PodEndpoint = r.job.Kubernetes.S3Endpoint
-	}
 	if r.output, err = publish.Open(&r.stores, r.job.Output); err != nil {
 		return nil, err
 	}
@@ -116,7 +113,22 @@ func (r *run) open(ctx context.Context) (held context.Context, err error) {
 	if prepareErr != nil || r.DryRun {
 		return ctx, prepareErr
 	}
+	if err := r.signForPods(); err != nil {
+		return nil, err
+	}
 	return r.state.Lock(ctx)
+}
+
+// signForPods goes by the runner, as a job that lists kubernetes may run elsewhere.
+func (r *run) signForPods() error {
+	if !r.info.Remote || r.job.Kubernetes.S3Endpoint == "" {
+		return nil
+	}
+	s3, err := r.stores.S3()
+	if err != nil {
+		return err
+	}
+	return s3.SetPodEndpoint(r.job.Kubernetes.S3Endpoint)
 }
 
 func (r *run) findInputs(ctx context.Context) error {

@@ -148,6 +148,8 @@ func (f *foreground) applied(*attempt) {
 	f.scheduler.Applied(time.Now(), f.id)
 }
 
+func (f *foreground) submitted(*attempt) { f.scheduler.Submitted(f.id) }
+
 func (f *foreground) heard(a *attempt, progress task.Progress, log []byte) {
 	_, _ = f.log.Write(log)
 	f.scheduler.Heard(time.Now(), f.id, progress)

@@ -183,6 +183,13 @@ func (d *driver) applied(a *attempt) {
 	}
 }
 
+func (d *driver) submitted(a *attempt) {
+	d.events <- func(time.Time) []schedule.Action {
+		d.scheduler.Submitted(a.ID)
+		return nil
+	}
+}
+
 func (d *driver) heard(a *attempt, progress task.Progress, log []byte) {
 	if len(log) > 0 {
 		d.run.history.Log(d.Name, a.spec.Kind, a.ID.Index, a.ID.Number, log)

@@ -73,6 +73,7 @@ type attempt struct {
 	// applied is zero until the worker asks for its task.
 	applied, heard, progressed time.Time
 	progress                   task.Progress
+	submitted                  bool
 	// verdict is set when the scheduler kills it, and overrules what it reports.
 	verdict *task.Failure
 }
@@ -160,6 +161,13 @@ func (s *Scheduler) Heard(now time.Time, id AttemptID, progress task.Progress) {
 		if a.heard = now; progress != a.progress {
 			a.progress, a.progressed = progress, now
 		}
+	}
+}
+
+// Submitted notes that a worker has done its part. The watchdog leaves the attempt alone from then, as storing its result may take long.
+func (s *Scheduler) Submitted(id AttemptID) {
+	if a := s.find(id); a != nil {
+		a.submitted = true
 	}
 }
 

@@ -22,7 +22,7 @@ func (s *Scheduler) Tick(now time.Time) []Action {
 	}
 	s.lastTick = now
 	for _, a := range s.running {
-		if a.verdict != nil || a.applied.IsZero() {
+		if a.verdict != nil || !a.watched() {
 			continue
 		}
 		if verdict := s.judge(now, a); verdict != nil {
@@ -31,6 +31,8 @@ func (s *Scheduler) Tick(now time.Time) []Action {
 	}
 	return s.step(now)
 }
+
+func (a *attempt) watched() bool { return !a.applied.IsZero() && !a.submitted }
 
 // forgive stops the attempts' clocks for a time that nobody watched.
 func (s *Scheduler) forgive(now time.Time, gap time.Duration) {
@@ -45,7 +47,7 @@ func (s *Scheduler) forgive(now time.Time, gap time.Duration) {
 
 // Silent reports whether a worker has been quiet for long enough to ask whether it can be reached at all.
 func (s *Scheduler) Silent(now time.Time) bool {
-	return slices.ContainsFunc(s.running, func(a *attempt) bool { return !a.applied.IsZero() && now.Sub(a.heard) > maxSilence/4 })
+	return slices.ContainsFunc(s.running, func(a *attempt) bool { return a.watched() && now.Sub(a.heard) > maxSilence/4 })
 }
 
 // Excuse notes that the engine cannot be reached, so that no worker's silence is its own fault.

@@ -109,21 +109,27 @@ func (s *Stage) Prune(ctx context.Context, keep []*Record) error {
 	for _, record := range keep {
 		kept[record.ID] = true
 	}
-	files := s.job.files
 	for _, folder := range []string{storage.Join(s.address, recordsDir), s.Results(task.Map), s.Results(task.Reduce)} {
-		names, err := children(ctx, files, folder)
-		if err != nil {
-			return err
-		}
-		names = slices.DeleteFunc(names, func(name string) bool { return kept[name] })
-		err = transfer.Concurrently(ctx, len(names), func(ctx context.Context, i int) error {
-			return remove(ctx, files, storage.Join(folder, names[i]))
-		})
-		if err != nil {
+		if err := removeAllBut(ctx, s.job.files, folder, kept); err != nil {
 			return err
 		}
 	}
-	return files.RemoveAll(ctx, s.Side())
+	return s.job.files.RemoveAll(ctx, s.Side())
+}
+
+// removeAllBut empties a folder but for the kept names. In S3 that includes the uploads that killed runs began, which no listing shows.
+func removeAllBut(ctx context.Context, files storage.Store, folder string, kept map[string]bool) error {
+	if s3, ok := files.(*storage.S3); ok {
+		return s3.RemoveAllBut(ctx, folder, kept)
+	}
+	names, err := children(ctx, files, folder)
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return kept[name] })
+	return transfer.Concurrently(ctx, len(names), func(ctx context.Context, i int) error {
+		return files.RemoveAll(ctx, storage.Join(folder, names[i]))
+	})
 }
 
 // remove deletes a file or a folder.

@@ -31,20 +31,24 @@ type S3 struct {
 	copyPartSize int64
 }
 
-// NewS3 reads the standard AWS variables and shared files. URLs for workers are
-// signed for podEndpoint, unless it is empty.
-func NewS3(podEndpoint string) (*S3, error) {
+// NewS3 reads the standard AWS variables and shared files.
+func NewS3() (*S3, error) {
 	settings, err := loadSettings()
 	if err != nil {
 		return nil, err
 	}
-	s := &S3{settings: settings, podEndpoint: settings.endpoint, lease: 15 * time.Second, copyPartSize: 256 << 20}
-	if podEndpoint != "" {
-		if s.podEndpoint, err = parseEndpoint(podEndpoint); err != nil {
-			return nil, fmt.Errorf("kubernetes.s3_endpoint: %w", err)
-		}
+	return &S3{settings: settings, podEndpoint: settings.endpoint, lease: 15 * time.Second, copyPartSize: 256 << 20}, nil
+}
+
+// SetPodEndpoint makes the URLs for workers name another address of the server. No other call may be under way.
+func (s *S3) SetPodEndpoint(address string) error {
+	endpoint, err := parseEndpoint(address)
+	if err != nil {
+		return fmt.Errorf("kubernetes.s3_endpoint: %w", err)
 	}
-	return s, nil
+	s.podEndpoint = endpoint
+	s.buckets.Clear()
+	return nil
 }
 
 // Stat implements Store.
@@ -177,6 +181,11 @@ func (b *bucket) remove(ctx context.Context, objects []minio.ObjectInfo) error {
 
 // RemoveAll implements Store. It also aborts the unfinished uploads under the folder.
 func (s *S3) RemoveAll(ctx context.Context, folder string) error {
+	return s.RemoveAllBut(ctx, folder, nil)
+}
+
+// RemoveAllBut is RemoveAll, except for the objects that are, or are under, one of the kept names in the folder.
+func (s *S3) RemoveAllBut(ctx context.Context, folder string, kept map[string]bool) error {
 	at, err := s.locate(ctx, folder)
 	if err != nil {
 		return err
@@ -188,9 +197,11 @@ func (s *S3) RemoveAll(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	addresses := make([]string, len(objects))
-	for i, object := range objects {
-		addresses[i] = object.Address
+	var addresses []string
+	for _, object := range objects {
+		if name, _, _ := strings.Cut(strings.TrimPrefix(object.Address, Join(folder, "")), "/"); !kept[name] {
+			addresses = append(addresses, object.Address)
+		}
 	}
 	return s.Remove(ctx, addresses...)
 }

@@ -61,7 +61,10 @@ func TestCopyBetweenAnyStores(t *testing.T) {
 
 func TestWorkerUsesOnlyItsURLs(t *testing.T) {
 	proxy := cluster.NewProxy(t, cluster.Flaky(2))
-	s, folder, ctx := must(NewS3(proxy.URL)), cluster.Prefix(t), t.Context()
+	s, folder, ctx := must(NewS3()), cluster.Prefix(t), t.Context()
+	if err := s.SetPodEndpoint(proxy.URL); err != nil {
+		t.Fatal(err)
+	}
 	for _, size := range []int64{0, 10, 33 << 20} {
 		data, address := noise(int(size)), Join(folder, "out")
 		upload := must(s.BeginUpload(ctx, address, size))
@@ -163,7 +166,7 @@ func TestLeasePassesOnWhenItsHolderIsCutOff(t *testing.T) {
 
 func TestOneOfManyTakesTheLease(t *testing.T) {
 	address := Join(cluster.Prefix(t), "lock")
-	store := must(NewS3(""))
+	store := must(NewS3())
 	var holders atomic.Int32
 	var takers sync.WaitGroup
 	for range 4 {

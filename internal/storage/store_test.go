@@ -38,7 +38,7 @@ func TestS3WithFaults(t *testing.T) {
 func newS3(t *testing.T) *S3 {
 	t.Helper()
 	cluster.RequireS3(t)
-	s := must(NewS3(""))
+	s := must(NewS3())
 	s.lease = 3 * time.Second
 	return s
 }

@@ -10,9 +10,6 @@ import (
 // Stores finds the Store of any address. The zero value is ready to use, and
 // reads no AWS setting until it meets an s3:// address.
 type Stores struct {
-	// PodEndpoint is the S3 server's URL as workers reach it, if that is not how mrctl does.
-	PodEndpoint string
-
 	once sync.Once
 	s3   *S3
 	err  error
@@ -32,7 +29,7 @@ func (s *Stores) For(address string) (Store, error) {
 
 // S3 returns the Store of s3:// addresses.
 func (s *Stores) S3() (*S3, error) {
-	s.once.Do(func() { s.s3, s.err = NewS3(s.PodEndpoint) })
+	s.once.Do(func() { s.s3, s.err = NewS3() })
 	return s.s3, s.err
 }
 
