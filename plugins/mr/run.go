@@ -66,6 +66,7 @@ func (t *Task[V]) mapInto(out *shuffle.Buffer) error {
 				out.Add(key, value)
 			}
 		})
+		defer t.table.Release()
 		flush = t.table.Flush
 	default:
 		// The memory behind pointers cannot be measured, so such values wait in their encoded form.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
+	"github.com/mrctl/mrctl/internal/sdk/shuffle"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
@@ -32,8 +33,9 @@ type Attempt struct {
 	suspects   []task.Suspect
 	firstError error
 	// fault is the first error of the engine's own, such as a full disk.
-	fault  error
-	output *output
+	fault   error
+	output  *output
+	buffers []*shuffle.Buffer
 }
 
 // Run runs one attempt under the folder root.

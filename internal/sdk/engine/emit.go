@@ -25,7 +25,21 @@ func (a *Attempt) CombinerBudget() int { return a.Budget(3, 4*maxBuffer) }
 
 // CombinerBuffer returns a buffer whose sorted records go to combine.
 func (a *Attempt) CombinerBuffer(combine func(*shuffle.Buffer) error) *shuffle.Buffer {
-	return shuffle.NewBuffer(min(a.CombinerBudget(), maxBuffer), shuffle.Partitioner{}, a.draining(combine))
+	return a.newBuffer(min(a.CombinerBudget(), maxBuffer), shuffle.Partitioner{}, combine)
+}
+
+func (a *Attempt) newBuffer(budget int, partitioner shuffle.Partitioner, drain func(*shuffle.Buffer) error) *shuffle.Buffer {
+	buffer := shuffle.NewBuffer(budget, partitioner, a.draining(drain))
+	a.buffers = append(a.buffers, buffer)
+	return buffer
+}
+
+// UnmanagedMemory is the most that an attempt's buffers take outside the Go heap.
+func UnmanagedMemory(spec *task.Spec) int64 {
+	if spec.WritesPart() {
+		return 0
+	}
+	return int64((&Attempt{Spec: spec}).Budget(2, 5*maxBuffer))
 }
 
 // draining runs drain as the engine's own work, for which the current record is not to blame.
@@ -52,7 +66,12 @@ func (a *Attempt) Shuffle(shape Shape, produce func(*shuffle.Buffer) error) erro
 		partitioner = shuffle.NewPartitioner(a.Spec, shape.Group)
 		drain, finish = a.writeSegments(shape)
 	}
-	buffer := shuffle.NewBuffer(budget, partitioner, a.draining(drain))
+	defer func() {
+		for _, buffer := range a.buffers {
+			buffer.Release()
+		}
+	}()
+	buffer := a.newBuffer(budget, partitioner, drain)
 	if err := produce(buffer); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func Serve(function engine.Function) {
 	run := func(request Request) task.Result {
 		// go-plugin has sent both over gRPC, where the last lines before a crash would be lost.
 		os.Stdout, os.Stderr = stdout, stderr
-		tuneCollector(request.Spec.Memory)
+		tuneCollector(&request.Spec)
 		return engine.Run(request.Root, &request.Spec, gauge, function)
 	}
 	goplugin.Serve(&goplugin.ServeConfig{
@@ -59,13 +59,11 @@ func MapGauge(fd int) (*task.Gauge, error) {
 	return raw.As[task.Gauge](memory), nil
 }
 
-// ballast makes collections rare while the live heap is small. It is never touched, so it takes no memory.
-var ballast []byte
-
-// tuneCollector lets garbage use the memory that the attempt has, and no more.
-func tuneCollector(memory int64) {
-	ballast = make([]byte, min(memory/16, 16<<20))
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(memory*7/8-12<<20, memory/2) + int64(len(ballast)))
+// tuneCollector lets garbage use the memory that the attempt has to spare, and no more.
+func tuneCollector(spec *task.Spec) {
+	const workerMemory, growthPercent = 12 << 20, 400
+	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growthPercent)
+		debug.SetMemoryLimit(spec.Memory*7/8 - workerMemory - engine.UnmanagedMemory(spec))
 	}
 }

@@ -31,6 +31,9 @@ func As[T any](memory []byte) *T {
 	return (*T)(Pointer(&memory[:unsafe.Sizeof(value)][0]))
 }
 
+// Slice returns memory, which must have room for them, as n elements. T must hold no pointers.
+func Slice[T any](memory []byte, n int) []T { return unsafe.Slice(As[T](memory), n) }
+
 // ValueAt returns the settable value of type t at p, also for an unexported field.
 func ValueAt(t reflect.Type, p Pointer) reflect.Value { return reflect.NewAt(t, p).Elem() }
 

@@ -67,7 +67,7 @@ func (b *Buffer) makeRoom(size int) {
 	}
 	if cap(b.arena)-len(b.arena) < size {
 		b.Flush()
-		b.arena = slices.Grow(b.arena, size)
+		b.arena = move(b.arena, max(size, cap(b.arena)))
 	}
 }
 
@@ -84,10 +84,12 @@ func (b *Buffer) resize(arena, entries int) {
 	b.arena, b.entries, b.spare = move(b.arena, arena+slack), move(b.entries, entries+1), move(b.spare[:0], entries+1)
 }
 
-// move returns the elements of old in a new array, and releases old.
-func move[T any](old []T, capacity int) []T {
-	defer release(old)
-	return append(allocate[T](capacity)[:0], old...)
+// Release frees the buffer's memory.
+func (b *Buffer) Release() {
+	release(b.arena)
+	release(b.entries)
+	release(b.spare)
+	b.arena, b.entries, b.spare = nil, nil, nil
 }
 
 // Flush drains the records that the buffer holds.

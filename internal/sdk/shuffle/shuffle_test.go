@@ -40,6 +40,7 @@ func writeMap(t testing.TB, dir, id string, spec *task.Spec, budget int, options
 		b.Add([]byte(r.key), []byte(r.value))
 	}
 	b.Flush()
+	b.Release()
 	if _, err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
@@ -145,6 +146,7 @@ func TestTableFoldsNeighboursInOrder(t *testing.T) {
 			foldInto(want, k, v)
 		}
 		table.Flush()
+		table.Release()
 		if !maps.Equal(got, want) {
 			t.Fatalf("seed %d: the sums differ", seed)
 		}
