@@ -178,7 +178,7 @@ func (a *attempt) deliver(submission *wire.Submission, listing *handoff.Listing)
 			return err
 		}
 	}
-	return a.uploads.Complete(a.ctx, etags)
+	return a.uploads.Complete(a.ctx, a.record, etags)
 }
 
 func (a *attempt) recordEntry() {

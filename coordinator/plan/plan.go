@@ -74,7 +74,7 @@ func (m *Map) Describe() string {
 	return string(first.Source)
 }
 
-// Cutter cuts a whole file into pieces of about every bytes.
+// Cutter cuts a whole file into pieces of about every bytes. It is called for several files at once.
 type Cutter func(whole Piece, every int64) ([]task.Split, error)
 
 func (c Cutter) pieces(whole Piece, every int64) ([]Piece, error) {

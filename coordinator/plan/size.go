@@ -2,12 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math/bits"
 	"slices"
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"golang.org/x/sync/errgroup"
 )
 
 // Sizing is what the sizes of tasks depend on.
@@ -128,25 +130,34 @@ func (s Sizing) Divide(matched []Map, cut Cutter) ([]Map, error) {
 
 // cutFiles cuts the whole files of a stretch anew. A file that it shares with
 // a stored task keeps its old pieces. joined is the stretch with one piece to a file.
-func (s Sizing) cutFiles(joined, old []Piece, every int64, cut Cutter) (pieces []Piece, err error) {
-	for _, p := range joined {
+func (s Sizing) cutFiles(joined, old []Piece, every int64, cut Cutter) ([]Piece, error) {
+	// In S3 each cut waits for a request.
+	const filesAtOnce = 16
+	cutting, failed := errgroup.WithContext(context.Background())
+	cutting.SetLimit(filesAtOnce)
+	parts := make([][]Piece, len(joined))
+	for i, p := range joined {
 		n := 1
 		for old[n-1].End() < p.End() {
 			n++
 		}
-		parts := old[:n]
-		if old = old[n:]; p.Length == p.FileSize {
-			if records.Cuttable(p.Split) && p.Length/every > cutsPerTask*MostMaps {
-				return nil, errTooManyMaps
-			}
-			p.Every = 0
-			if parts, err = cut.pieces(p, every); err != nil {
-				return nil, err
-			}
+		if parts[i], old = old[:n], old[n:]; p.Length < p.FileSize {
+			continue
 		}
-		pieces = append(pieces, parts...)
+		switch joined[i].Every = 0; {
+		case p.Length <= every:
+			parts[i] = joined[i : i+1]
+		case records.Cuttable(p.Split) && p.Length/every > cutsPerTask*MostMaps:
+			return nil, cmp.Or(cutting.Wait(), errTooManyMaps)
+		case failed.Err() == nil:
+			cutting.Go(func() (err error) {
+				parts[i], err = cut.pieces(joined[i], every)
+				return err
+			})
+		}
 	}
-	return pieces, nil
+	err := cutting.Wait()
+	return slices.Concat(parts...), err
 }
 
 // pack fills tasks up to the job's split size, or else makes them even.

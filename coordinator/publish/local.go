@@ -159,10 +159,6 @@ func (o *Output) place(ctx context.Context, f File, staging string) error {
 	if err != nil || digest == f.Digest {
 		return err
 	}
-	if storage.IsS3(f.From) {
-		// A run compares only sizes before it reuses what is in S3.
-		return fmt.Errorf("%w with --no-cache", errDamaged)
-	}
 	return errDamaged
 }
 

@@ -3,7 +3,9 @@ package publish
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/mrctl/mrctl/internal/failpoint"
@@ -38,10 +40,7 @@ func (o *Output) publishS3(ctx context.Context, files []File) error {
 		}
 	}
 	copyFile := func(ctx context.Context, i int) error {
-		f := &files[i]
-		object, err := o.stores.Copy(ctx, storage.Object{Address: f.From, Size: f.Size}, storage.Join(o.address, string(f.Name)))
-		f.ETag = object.Version
-		return err
+		return failpoint.Step(ctx, "copying "+string(files[i].Name), func() error { return o.upload(ctx, &files[i]) })
 	}
 	for _, step := range []func() error{
 		func() error { return o.put(ctx, pendingFile, owned) },
@@ -56,6 +55,20 @@ func (o *Output) publishS3(ctx context.Context, files []File) error {
 		}
 	}
 	return nil
+}
+
+// upload copies a stored file to its place, and notes its ETag. S3 checks what it copies from itself, so there the size is enough.
+func (o *Output) upload(ctx context.Context, f *File) error {
+	object, err := o.stores.Copy(ctx, storage.Object{Address: f.From, Size: f.Size}, storage.Join(o.address, string(f.Name)))
+	sent := task.Digest{Size: object.Size, Hash: f.Hash}
+	if err == nil && !storage.IsS3(f.From) {
+		sent, err = task.DigestOfFile(f.From)
+	}
+	if errors.Is(err, fs.ErrNotExist) || err == nil && sent != f.Digest {
+		return errDamaged
+	}
+	f.ETag = object.Version
+	return err
 }
 
 func (o *Output) put(ctx context.Context, name string, files []File) error {

@@ -29,7 +29,10 @@ type Record struct {
 	Pieces []plan.Piece       `json:"pieces,omitempty"`
 	Read   []task.Fingerprint `json:"read,omitempty"`
 
-	Files    []handoff.File    `json:"files,omitempty"`
+	Files []handoff.File `json:"files,omitempty"`
+	// ETags has those of Files, if they are in S3.
+	ETags []string `json:"etags,omitempty"`
+
 	Stats    task.Stats        `json:"stats"`
 	Counters map[string]int64  `json:"counters,omitempty"`
 	Skipped  []history.Skipped `json:"skipped,omitempty"`
@@ -72,13 +75,17 @@ func (u Uploads) Tickets() (tickets []transfer.Ticket) {
 	return tickets
 }
 
-// Complete checks that all objects have arrived.
-func (u Uploads) Complete(ctx context.Context, etags [][]string) error {
+// Complete checks that all objects have arrived, and notes in r the versions of its files.
+func (u Uploads) Complete(ctx context.Context, r *Record, etags [][]string) error {
 	if len(etags) != len(u) {
 		return errors.New("the worker did not send all of its objects")
 	}
+	r.ETags = make([]string, len(r.Files))
 	return transfer.Concurrently(ctx, len(u), func(ctx context.Context, i int) error {
-		_, err := u[i].Complete(ctx, etags[i])
+		object, err := u[i].Complete(ctx, etags[i])
+		if i < len(r.ETags) {
+			r.ETags[i] = object.Version
+		}
 		return err
 	})
 }
@@ -99,8 +106,8 @@ func (s *Stage) Drop(ctx context.Context, r *Record) error {
 }
 
 // Intact reports whether the files that a result publishes are as it wrote
-// them. A local one may have been edited through its link in the output. S3
-// guards content itself, so only sizes are compared there.
+// them. A local one may have been edited through its link in the output.
+// In S3 the ETag tells.
 func (s *Stage) Intact(ctx context.Context, r *Record) (bool, error) {
 	err := transfer.Concurrently(ctx, len(r.Files), func(ctx context.Context, i int) error {
 		want := r.Files[i]
@@ -114,7 +121,7 @@ func (s *Stage) Intact(ctx context.Context, r *Record) (bool, error) {
 				return err
 			}
 		}
-		if got != want.Digest {
+		if got != want.Digest || i < len(r.ETags) && object.Version != r.ETags[i] {
 			return errDamaged
 		}
 		return nil

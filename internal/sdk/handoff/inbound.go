@@ -30,6 +30,10 @@ func (in *Inbound) Fetch(ctx context.Context, root string, spec *task.Spec, prog
 	if err == nil && strings.HasPrefix(spec.SideDir, FetchedDir) {
 		err = Protect(filepath.Join(root, spec.SideDir))
 	}
+	if in.Segments && (errors.Is(err, transfer.ErrChanged) || errors.Is(err, transfer.ErrMissing)) {
+		// The manifest is written anew, with fresh URLs, after any lost reducer.
+		return &task.Failure{Outcome: task.Lost, Message: err.Error()}
+	}
 	if err != nil || !in.Segments {
 		return TransferFailure(err)
 	}
