@@ -8,6 +8,8 @@ import (
 
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/client"
+
+	"github.com/mrctl/mrctl/runner/internal/owner"
 )
 
 // eventDelay is how long after a container's exit its events are waited for.
@@ -17,7 +19,7 @@ const eventDelay = 500 * time.Millisecond
 // be inspected afterwards.
 type eventLog struct {
 	client *client.Client
-	owner  owner
+	owner  owner.Owner
 
 	subscribing sync.Mutex
 	subscribed  atomic.Bool
@@ -46,8 +48,8 @@ func (l latch) happened() bool {
 	}
 }
 
-func newEventLog(cli *client.Client, owner owner) *eventLog {
-	return &eventLog{client: cli, owner: owner, containers: map[string]*containerEvents{}}
+func newEventLog(cli *client.Client, by owner.Owner) *eventLog {
+	return &eventLog{client: cli, owner: by, containers: map[string]*containerEvents{}}
 }
 
 // subscribe makes the runner's one subscription, anew if the engine has dropped it.
@@ -57,7 +59,7 @@ func (l *eventLog) subscribe(ctx context.Context) {
 	if l.subscribed.Swap(true) {
 		return
 	}
-	filter := l.owner.filter()
+	filter := ownedBy(l.owner)
 	filter.Add("type", string(events.ContainerEventType))
 	for _, action := range []events.Action{events.ActionOOM, events.ActionKill, events.ActionDie} {
 		filter.Add("event", string(action))

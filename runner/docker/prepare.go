@@ -15,6 +15,7 @@ import (
 
 	"github.com/mrctl/mrctl/images"
 	"github.com/mrctl/mrctl/runner"
+	"github.com/mrctl/mrctl/runner/internal/owner"
 )
 
 // Prepare puts code's image in the engine. A function's image is named by its
@@ -136,7 +137,7 @@ func (r *Runner) extend(ctx context.Context, base string, f images.Function, ref
 		return err
 	}
 	config := &container.Config{
-		Image: base, Entrypoint: f.Worker.Command(images.WorkerDir), Labels: map[string]string{ownerLabel: r.owner.String()},
+		Image: base, Entrypoint: f.Worker.Command(images.WorkerDir), Labels: map[string]string{owner.Label: r.owner.String()},
 	}
 	r.created.Store(true)
 	created, err := r.client.ContainerCreate(r.life, config, &container.HostConfig{NetworkMode: network.NetworkNone}, nil, nil, "")
@@ -157,7 +158,7 @@ func (r *Runner) extend(ctx context.Context, base string, f images.Function, ref
 	}
 	// The image inherits the container's labels, and the user's own containers must not look like ours.
 	labels := images.Labels(f)
-	labels[ownerLabel] = ""
+	labels[owner.Label] = ""
 	_, err = r.client.ContainerCommit(ctx, created.ID, container.CommitOptions{Reference: reference, Config: &container.Config{Labels: labels}})
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mrctl/mrctl/images"
 	"github.com/mrctl/mrctl/internal/testenv"
 	"github.com/mrctl/mrctl/runner"
+	"github.com/mrctl/mrctl/runner/internal/owner"
 	"github.com/mrctl/mrctl/runner/runnertest"
 )
 
@@ -135,7 +136,7 @@ func TestPrepare(t *testing.T) {
 	})
 	t.Run("clean", func(t *testing.T) {
 		runnertest.Eventually(t, "no container is left", func() bool {
-			return testenv.DockerOutput(t, "ps", "--all", "--quiet", "--filter", "label="+ownerLabel+"="+r.owner.String()) == ""
+			return testenv.DockerOutput(t, "ps", "--all", "--quiet", "--filter", "label="+owner.Label+"="+r.owner.String()) == ""
 		})
 		startRealWorker(t, r, plain)
 		defer r.Close()

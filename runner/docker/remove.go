@@ -7,6 +7,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+
+	"github.com/mrctl/mrctl/runner/internal/owner"
 )
 
 const (
@@ -43,7 +45,7 @@ func (r *Runner) discard(id string) {
 // the engine also finds one whose creation was never confirmed.
 func (r *Runner) removeOwn(ctx context.Context) error {
 	for {
-		left, err := r.client.ContainerList(ctx, container.ListOptions{All: true, Filters: r.owner.filter()})
+		left, err := r.client.ContainerList(ctx, container.ListOptions{All: true, Filters: ownedBy(r.owner)})
 		if err != nil || len(left) == 0 {
 			return err
 		}
@@ -59,14 +61,19 @@ func (r *Runner) removeOwn(ctx context.Context) error {
 // sweep removes the containers that killed runs left: those that never started
 // do not remove themselves. What it fails to remove is left to the next run.
 func (r *Runner) sweep() {
-	filter := filters.NewArgs(filters.Arg("label", ownerLabel))
+	filter := filters.NewArgs(filters.Arg("label", owner.Label))
 	for _, state := range []string{container.StateCreated, container.StateExited, container.StateDead} {
 		filter.Add("status", state)
 	}
 	idle, _ := r.client.ContainerList(r.life, container.ListOptions{All: true, Filters: filter})
 	for _, c := range idle {
-		if r.owner.outlives(c.Labels[ownerLabel]) {
+		if r.owner.Outlives(c.Labels[owner.Label]) {
 			_ = r.remove(r.life, c.ID)
 		}
 	}
+}
+
+// ownedBy selects an owner's containers.
+func ownedBy(o owner.Owner) filters.Args {
+	return filters.NewArgs(filters.Arg("label", owner.Label+"="+o.String()))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mrctl/mrctl/images"
 	"github.com/mrctl/mrctl/runner"
+	"github.com/mrctl/mrctl/runner/internal/owner"
 )
 
 const (
@@ -41,7 +42,7 @@ type Runner struct {
 	options Options
 	client  *client.Client
 	engine  engine
-	owner   owner
+	owner   owner.Owner
 	stage   *stage
 	events  *eventLog
 	// created is true once the engine has been asked for a container.
@@ -66,7 +67,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 		}
 		return nil, fmt.Errorf("%w; or use --runtime process, which needs no engine and gives no isolation", err)
 	}
-	r := &Runner{options: options, client: cli, engine: engine, owner: newOwner(), stage: &stage{dir: options.StageDir}}
+	r := &Runner{options: options, client: cli, engine: engine, owner: owner.New(), stage: &stage{dir: options.StageDir}}
 	r.life, r.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	r.open, r.endOpen = context.WithCancel(r.life)
 	r.events = newEventLog(cli, r.owner)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrctl/mrctl/internal/testenv"
 	"github.com/mrctl/mrctl/runner"
+	"github.com/mrctl/mrctl/runner/internal/owner"
 	"github.com/mrctl/mrctl/runner/runnertest"
 )
 
@@ -165,11 +166,11 @@ func TestSweep(t *testing.T) {
 	if err := ended.Run(); err != nil {
 		t.Fatal(err)
 	}
-	live := newOwner()
-	dead := owner{machine: live.machine, pid: ended.Process.Pid}
-	elsewhere := owner{machine: "another", pid: dead.pid}
+	live := owner.New()
+	dead := owner.Owner{Machine: live.Machine, PID: ended.Process.Pid}
+	elsewhere := owner.Owner{Machine: "another", PID: dead.PID}
 	create := func(label string) string {
-		id := testenv.DockerOutput(t, "create", "--network", "none", "--label", ownerLabel+"="+label, image, "true")
+		id := testenv.DockerOutput(t, "create", "--network", "none", "--label", owner.Label+"="+label, image, "true")
 		t.Cleanup(func() { _ = exec.Command("docker", "rm", id).Run() })
 		return id
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrctl/mrctl/images"
 	"github.com/mrctl/mrctl/runner"
+	"github.com/mrctl/mrctl/runner/internal/owner"
 )
 
 const (
@@ -28,7 +29,7 @@ func (r *Runner) containerConfig(spec runner.Spec) *container.Config {
 		WorkingDir:   "/",
 		User:         user,
 		Hostname:     hostname,
-		Labels:       map[string]string{runner.Label: spec.Run, ownerLabel: r.owner.String()},
+		Labels:       map[string]string{runner.Label: spec.Run, owner.Label: r.owner.String()},
 		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 		AttachStdin:  true,
 		AttachStdout: true,
