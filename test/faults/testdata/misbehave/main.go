@@ -80,6 +80,12 @@ func obey(t *task, phase string, line []byte) error {
 		for i := range n {
 			t.Count(strconv.Itoa(i), 1)
 		}
+	case "odd":
+		for _, key := range []string{"a\tb", "a\nb", "a\rb", "a\x00b", "", "a\nb"} {
+			t.Emit([]byte(key), 1)
+		}
+	case "names":
+		t.Emit([]byte(os.Getenv("MY_VAR")+os.Getenv("my_var")+t.Param("a.B")+strconv.Itoa(len(t.Param("large")))), 1)
 	case "giant":
 		t.Emit(make([]byte, 1<<30+1), 1)
 	case "escape":
