@@ -21,7 +21,7 @@ import (
 var errInjected = errors.New("an injected fault")
 
 func TestEachCommitStepFailsInTurn(t *testing.T) {
-	const job = "mapper: cat\nreducer: 'cat; echo own > $MRCTL_OUTPUT_DIR/$MRCTL_TASK'\nreducers: 2\ncache: true\n"
+	const job = "mapper: cat\nreducer: 'cut -f1; echo own > $MRCTL_OUTPUT_DIR/$MRCTL_TASK'\nreducers: 2\ncache: true\n"
 	calm := newFixture(t, job, "a\nb\n", "c\nd\n")
 	calm.succeed()
 	calm.expectLines("a\nb\nc\nd\n")
