@@ -15,7 +15,8 @@ import (
 // that exists and no flag names a function, mapper or image. The error has a
 // line for each fault.
 func Load(flags *pflag.FlagSet, args []string) (*Job, error) {
-	s, err := gather(flags, namesCode(flags))
+	// Flags that name both code and an output are a job of their own, and not changes to the default file's.
+	s, err := gather(flags, namesCode(flags) && flags.Changed("output"))
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func LocalDir(flags *pflag.FlagSet) (string, error) {
 }
 
 func loadFolders(flags *pflag.FlagSet) (Job, error) {
-	s, err := gather(flags, namesCode(flags))
+	s, err := gather(flags, false)
 	if err != nil {
 		return Job{}, err
 	}
