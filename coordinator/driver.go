@@ -156,8 +156,8 @@ func (d *driver) start(ctx context.Context, start schedule.Start) (err error) {
 	if d.started++; d.started == 1 {
 		err = d.side.copyTo(ctx, &d.run.stores, d.store.Side())
 	}
-	if last := d.lastFailed[start.ID.TaskID]; err == nil && last != nil && last.spec.Kind == task.Reduce && last.entry.Outcome == task.Lost {
-		// The fault may have been in the manifest.
+	if last := d.lastFailed[start.ID.TaskID]; err == nil && last != nil && last.spec.Kind == task.Reduce && last.entry.Outcome == task.Lost && last.manifest == d.manifest.Object {
+		// The fault may have been in the manifest, or its URLs may have expired. Reducers that were lost together share the new one.
 		err = d.writeManifest(ctx)
 	}
 	a := d.newAttempt(ctx, start)
