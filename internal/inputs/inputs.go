@@ -37,8 +37,8 @@ type File struct {
 // match is a file that a pattern selects.
 type match struct {
 	File
-	// order sorts the matches of a pattern, and identity is the same for every name of a file.
-	order, identity string
+	// order sorts the matches of a pattern.
+	order string
 	// top is the highest folder that may be mounted for the file.
 	top string
 }
@@ -87,11 +87,11 @@ func (f *finder) addInput(ctx context.Context, input configs.Input) error {
 		}
 		f.matches = f.matches[:before]
 		for _, m := range found {
-			if seen[m.identity] {
+			if seen[m.Address] {
 				f.repeated.add(m.Source)
 				continue
 			}
-			seen[m.identity], m.Reading = true, input.Reading
+			seen[m.Address], m.Reading = true, input.Reading
 			f.matches = append(f.matches, m)
 		}
 	}

@@ -95,7 +95,7 @@ func TestLinks(t *testing.T) {
 	p := place{base: tree(t, "real/a", "real/sub/b", "d/1 -> ../real/a", "d/2 -> ../real/a", "d/3 -> ../real/sub", "d/4 -> 3",
 		"broken/a.txt", "broken/l -> nowhere", "self/l -> l", "up/l -> /", "ping/l -> ../pong", "pong/l -> ../ping")}
 	must(t, os.Link(p.base+"/real/a", p.base+"/hard"))
-	if notes := p.want(t, "d hard", "d/1 d/3/b"); !strings.Contains(notes, "and 2 more") {
+	if notes := p.want(t, "d hard", "d/1 d/3/b hard"); !strings.Contains(notes, "and 1 more") {
 		t.Errorf("notes: %q", notes)
 	}
 	files, _, err := p.find("./d/3/b")

@@ -225,13 +225,8 @@ func (w *walk) addFile(e entry, info fs.FileInfo, order string) error {
 			return fmt.Errorf("cannot read %s: %w", e.source, err)
 		}
 	}
-	// Some file systems invent inode numbers, so only hard links are told by theirs.
-	identity := e.path
-	if stat.Nlink > 1 {
-		identity = fmt.Sprint(stat.Dev, stat.Ino)
-	}
 	file := File{Object: storage.LocalObject(e.path, info), Source: e.source, Changed: storage.ChangeTime(info)}
-	return w.add(match{File: file, order: order, identity: identity, top: e.top})
+	return w.add(match{File: file, order: order, top: e.top})
 }
 
 // join is filepath.Join for a clean folder and a name.

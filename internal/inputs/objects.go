@@ -84,7 +84,7 @@ func (f *finder) addListing(prefix string, g glob, objects []storage.Object) err
 }
 
 func (f *finder) addObject(object storage.Object, order string) error {
-	return f.add(match{File: File{Object: object, Source: object.Address}, order: order, identity: object.Address})
+	return f.add(match{File: File{Object: object, Source: object.Address}, order: order})
 }
 
 // matchKey matches address[from:]. If wildcards passed over a name, it returns the address up to there.
