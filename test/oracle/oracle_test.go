@@ -50,7 +50,7 @@ func byKey(a, b pair) int { return bytes.Compare(a.key, b.key) }
 // compare is the order in which a stage's reducers see pairs.
 func (s stage) compare(a, b pair) int {
 	order := byKey(a, b)
-	if s.kind.name == "key-fields" && order != 0 {
+	if s.name == "key-fields" && order != 0 {
 		// A command's key is its fields with the tab between them.
 		return bytes.Compare(slices.Concat(a.key, []byte{'\t'}), slices.Concat(b.key, []byte{'\t'}))
 	}

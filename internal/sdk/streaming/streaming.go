@@ -33,7 +33,9 @@ func Run(a *engine.Attempt) error {
 		return runMapper(a, outputLines(a))
 	}
 	shape := engine.Shape{Combining: commands.Combiner != nil}
-	if n := commands.PartitionFields; n > 0 {
+	if n := commands.PartitionFields; n > 0 && n < commands.KeyFields && a.Spec.Range {
+		shape.Group = func(key []byte) []byte { return throughTab(key, n) }
+	} else if n > 0 {
 		shape.Group = func(key []byte) []byte {
 			group, _ := cutFields(key, n)
 			return group
@@ -63,6 +65,18 @@ func cutFields(line []byte, n int) (key, value []byte) {
 		end += tab + 1
 	}
 	return line[:end], line[end+1:]
+}
+
+// throughTab returns the first n fields of key and the tab after them. With the
+// tab, groups sort as their keys do, even if a field holds a lower byte.
+func throughTab(key []byte, n int) []byte {
+	group, _ := cutFields(key, n)
+	if len(group) < len(key) {
+		return key[:len(group)+1]
+	}
+	// The partitioner loads a whole word.
+	const spare = 16
+	return append(append(make([]byte, 0, len(key)+spare), key...), '\t')
 }
 
 func shuffleLines(a *engine.Attempt, out *shuffle.Buffer) func(line []byte) {
