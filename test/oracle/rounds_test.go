@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	rounds       = flag.Int("rounds", 15, "the number of rounds on the process runtime")
+	rounds       = flag.Int("rounds", 16, "the number of rounds on the process runtime")
 	dockerRounds = flag.Int("docker-rounds", 2, "the number of rounds that compare it with Docker")
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first round; each round adds one")
 )
