@@ -25,7 +25,7 @@ func testFaults(t *testing.T) {
 	g.await(first, "map-0/1", "map-1/1", "map-2/1", "map-3/1")
 	startAPIServer := cluster.StopAPIServer(t)
 	g.open("map-0/", "map-1/")
-	// Longer than the silence after which a worker is given up.
+	// Longer than the silence after which a worker is given up. The kubelets then take up to a minute to see new pods.
 	time.Sleep(21 * time.Second)
 	startAPIServer()
 	g.open("map-2/", "map-3/")

@@ -49,11 +49,11 @@ func pushMrctl(t *testing.T) string {
 	bin := harness.Bin(t)
 	// It fails for a static binary, which needs none.
 	libraries, _ := exec.Command("ldd", bin+"/mrctl").Output()
-	files := append(regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1), bin+"/mrctl", bin+"/mrctl-worker")
+	files := append(regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1), "--directory="+bin, "mrctl", "mrctl-worker")
 	layer, err := exec.Command("tar", append([]string{"--create", "--dereference", "--file=-"}, files...)...).Output()
 	check(t, err)
 	image, err := mutate.ConfigFile(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
-		&v1.ConfigFile{OS: "linux", Architecture: "amd64", RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: []string{"PATH=" + bin}}})
+		&v1.ConfigFile{OS: "linux", Architecture: "amd64", RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: []string{"PATH=/"}}})
 	check(t, err)
 	image, err = mutate.AppendLayers(mutate.ConfigMediaType(image, types.OCIConfigJSON), static.NewLayer(layer, types.OCIUncompressedLayer))
 	check(t, err)
