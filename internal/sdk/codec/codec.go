@@ -63,10 +63,9 @@ func (c *Codec[V]) encodeVarying() []byte {
 // memory with encoded, so a function may keep it.
 func (c *Codec[V]) Decode(encoded []byte) V {
 	if c.Width > 0 {
-		copy(raw.Bytes(&c.value), encoded)
-	} else {
-		c.decodeVarying(encoded)
+		return *raw.As[V](encoded)
 	}
+	c.decodeVarying(encoded)
 	return c.value
 }
 

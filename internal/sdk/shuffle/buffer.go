@@ -1,15 +1,19 @@
 package shuffle
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/mrctl/mrctl/internal/sdk/raw"
 )
 
 // Buffer holds records until it is full, and then hands them on sorted.
 type Buffer struct {
 	// arena holds each record as a key and a value, each preceded by its length.
-	arena []byte
-	// entries has one element per record, and spare is the sort's second array.
+	arena   []byte
+	records int
+	// entries and spare are the sort's two arrays. They have room for one element per record.
 	entries, spare []entry
 	budget         int
 	partitioner    Partitioner
@@ -36,33 +40,48 @@ func NewBuffer(budget int, partitioner Partitioner, drain func(*Buffer)) *Buffer
 	return &Buffer{budget: budget, partitioner: partitioner, drain: drain}
 }
 
-// Add copies a record into the buffer.
+// Add copies a record into the buffer. It only writes: reading back what was
+// just written to a cold cache line would wait for that line.
 func (b *Buffer) Add(key, value []byte) {
 	size := len(key) + len(value) + 2*maxLengthSize + slack
-	if cap(b.arena)-len(b.arena) < size || len(b.entries) == cap(b.entries) {
+	if cap(b.arena)-len(b.arena) < size || b.records == cap(b.entries) {
 		b.makeRoom(size)
 	}
-	offset := len(b.arena)
-	arena := appendField(b.arena, key)
-	stored := arena[len(arena)-len(key):]
-	b.arena = appendField(arena, value)
-	e := entry{prefix: prefixOf(stored), offset: uint32(offset)}
-	if b.partitioner.reducers > 1 {
-		e.bucket = b.partitioner.of(stored)
-	}
-	b.entries = append(b.entries, e)
+	b.arena = putField(putField(b.arena, key), value)
+	b.records++
 }
 
 const maxLengthSize = 5
 
+// putField is appendField for a dst that has room and slack. It copies a short field as two words.
+func putField(dst, field []byte) []byte {
+	first, second, ok := raw.Peek16(field)
+	if !ok || len(field) > 16 {
+		return appendField(dst, field)
+	}
+	at := len(dst)
+	out := dst[at : at+17]
+	out[0] = byte(len(field))
+	binary.LittleEndian.PutUint64(out[1:], first)
+	binary.LittleEndian.PutUint64(out[9:], second)
+	return dst[:at+1+len(field)]
+}
+
 // makeRoom grows a small buffer, or drains a large one.
 func (b *Buffer) makeRoom(size int) {
-	if cap(b.arena) == 0 {
+	switch used := len(b.arena) + b.records*entryCost; {
+	case cap(b.arena) == 0:
 		b.resize(min(firstArena, b.budget/2), min(firstArena, b.budget/2)/entryCost)
-	} else if used := len(b.arena) + len(b.entries)*entryCost; len(b.entries) > 0 && used < b.budget*3/4 {
+	case b.records > 0 && used < b.budget*3/4:
 		// The records so far show how to share the budget between bytes and entries.
-		b.rebalance(float64(b.budget) / float64(used))
-	} else {
+		scale := float64(b.budget) / float64(used)
+		arena, entries := int(float64(len(b.arena))*scale), int(float64(b.records)*scale)
+		if used > 4*firstArena {
+			// Holding the old arrays and the new at once would break the budget.
+			b.Flush()
+		}
+		b.resize(arena, entries)
+	default:
 		b.Flush()
 	}
 	if cap(b.arena)-len(b.arena) < size {
@@ -71,17 +90,8 @@ func (b *Buffer) makeRoom(size int) {
 	}
 }
 
-func (b *Buffer) rebalance(scale float64) {
-	arena, entries := int(float64(len(b.arena))*scale), int(float64(len(b.entries))*scale)
-	if len(b.arena)+len(b.entries)*entryCost > 4*firstArena {
-		// Holding the old arrays and the new at once would break the budget.
-		b.Flush()
-	}
-	b.resize(arena, entries)
-}
-
 func (b *Buffer) resize(arena, entries int) {
-	b.arena, b.entries, b.spare = move(b.arena, arena+slack), move(b.entries, entries+1), move(b.spare[:0], entries+1)
+	b.arena, b.entries, b.spare = move(b.arena, arena+slack), move(b.entries, entries+1), move(b.spare, entries+1)
 }
 
 // Release frees the buffer's memory.
@@ -94,14 +104,14 @@ func (b *Buffer) Release() {
 
 // Flush drains the records that the buffer holds.
 func (b *Buffer) Flush() {
-	if len(b.entries) > 0 {
+	if b.records > 0 {
 		b.drain(b)
 	}
-	b.arena, b.entries = b.arena[:0], b.entries[:0]
+	b.arena, b.records = b.arena[:0], 0
 }
 
 // Len is the number of records that the buffer holds.
-func (b *Buffer) Len() int { return len(b.entries) }
+func (b *Buffer) Len() int { return b.records }
 
 // Sorted yields the keys and values of a buffer with one partition, in key
 // order and then in the order they were added. It is for drain, once.
@@ -118,8 +128,30 @@ func (b *Buffer) Sorted() iter.Seq2[[]byte, []byte] {
 	}
 }
 
+// distribute fills entries in the order of their partitions, and returns where each partition ends.
+func (b *Buffer) distribute(entries, spare []entry) []uint32 {
+	if b.partitioner.reducers <= 1 {
+		spare = entries
+	}
+	ends, rest := make([]uint32, max(b.partitioner.reducers, 1)), b.arena
+	for i := range spare {
+		key, after := cut(rest)
+		e := entry{prefix: prefixOf(key), offset: uint32(len(b.arena) - len(rest))}
+		if len(ends) > 1 {
+			e.bucket = b.partitioner.of(key)
+		}
+		spare[i] = e
+		ends[e.bucket]++
+		_, rest = cut(after)
+	}
+	if len(ends) > 1 {
+		scatter(entries, spare, ends)
+	}
+	return ends
+}
+
 // batchSize is how many records are fetched into the cache together.
-const batchSize = 128
+const batchSize = 512
 
 // batches sorts the buffer, and yields each partition's entries a few at a
 // time, with their records in the cache. Ties between prefixes are settled
@@ -127,10 +159,10 @@ const batchSize = 128
 func (b *Buffer) batches() iter.Seq2[int, []entry] {
 	return func(yield func(partition int, batch []entry) bool) {
 		s := &b.sorter
-		s.arena = b.arena
-		sorted, spare := b.spare[:len(b.entries)], b.entries
+		s.arena, s.reach = b.arena, min(len(b.arena)/b.records-1, 2*cacheLine)
+		sorted, spare := b.entries[:b.records], b.spare[:b.records]
 		start := uint32(0)
-		for partition, end := range s.distribute(sorted, b.entries, max(b.partitioner.reducers, 1)) {
+		for partition, end := range b.distribute(sorted, spare) {
 			rest := sorted[start:end]
 			start = end
 			s.sortPrefixes(rest, spare)

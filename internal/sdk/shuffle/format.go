@@ -52,17 +52,13 @@ const goldenRatio = 0x9E3779B97F4A7C15
 // cut splits off a byte string that is preceded by its length. The string's
 // capacity runs on to the end of b.
 func cut(b []byte) (field, rest []byte) {
+	// This is binary.Uvarint without its checks, and small enough to be inlined.
 	n, size := int(b[0]), 1
-	if n >= 0x80 {
-		n, size = longLength(b)
+	for more := 0x80; n >= more; more <<= 7 {
+		n += (int(b[size]) - 1) * more
+		size++
 	}
 	return b[size : size+n], b[size+n:]
-}
-
-//go:noinline
-func longLength(b []byte) (n, size int) {
-	length, size := binary.Uvarint(b)
-	return int(length), size
 }
 
 func appendField(dst, field []byte) []byte {

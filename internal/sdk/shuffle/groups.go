@@ -83,7 +83,8 @@ func (how *Merging) mergeRuns(runs []run, path string) (run, error) {
 	out := blockWriter{Options: how.Options}
 	out.beginRun(&segment{path: path})
 	for c := m.current(); c != nil && out.err == nil; c = m.current() {
-		out.add(c.key, c.values)
+		out.beginGroup(c.key)
+		out.add(c.values)
 		m.advance()
 	}
 	out.endRun()

@@ -5,6 +5,8 @@ import "math/bits"
 // sorter is a stable most-significant-digit radix sort of entries.
 type sorter struct {
 	arena []byte
+	// reach is how far into a record fetch goes: to the end of an average one, or three cache lines.
+	reach int
 	// counts is a stack of bucket counters, one array for each level of the recursion.
 	counts []uint32
 	// sink keeps fetch's loads from being optimised away.
@@ -20,25 +22,24 @@ const (
 
 // fetch touches the records of entries. The loads do not depend on each other, so their misses overlap.
 func (s *sorter) fetch(entries []entry) {
-	arena, sink := s.arena, s.sink
-	last := len(arena) - 1
-	for _, e := range entries {
-		sink += arena[e.offset] + arena[min(int(e.offset)+cacheLine, last)]
+	for depth := 0; depth < s.reach; depth += cacheLine {
+		s.touch(entries, depth)
+	}
+	s.touch(entries, s.reach)
+}
+
+// touch is kept short, as the processor overlaps only the misses that fit in its window of instructions.
+func (s *sorter) touch(entries []entry, depth int) {
+	arena, sink := s.arena[depth:], s.sink
+	for i := range entries {
+		if at := int(entries[i].offset); at < len(arena) {
+			sink += arena[at]
+		}
 	}
 	s.sink = sink
 }
 
-// distribute copies src to dst in the order of their buckets, and returns where each bucket ends.
-func (s *sorter) distribute(dst, src []entry, buckets int) []uint32 {
-	ends := make([]uint32, buckets)
-	for i := range src {
-		ends[src[i].bucket]++
-	}
-	scatter(dst, src, ends)
-	return ends
-}
-
-// scatter takes each bucket's size in counts, and leaves its end there.
+// scatter copies src to dst in the order of their buckets. It takes each bucket's size in counts, and leaves its end there.
 func scatter(dst, src []entry, counts []uint32) {
 	total := uint32(0)
 	for bucket, count := range counts {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -48,6 +49,7 @@ func NewWriter(id string, paths []string, options Options) *Writer {
 // Spill appends the records of a draining buffer to their segments.
 func (w *Writer) Spill(b *Buffer) error {
 	out := &w.blocks
+	var previous []byte
 	for partition, batch := range b.batches() {
 		if s := &w.segments[partition]; out.segment != s {
 			out.endRun()
@@ -59,7 +61,11 @@ func (w *Writer) Spill(b *Buffer) error {
 			if out.Width == 0 {
 				value = rest[:len(rest)-len(after)]
 			}
-			out.add(key, value)
+			if !out.inGroup() || string(key) != string(previous) {
+				out.beginGroup(key)
+			}
+			out.add(value)
+			previous = key
 		}
 	}
 	out.endRun()
@@ -108,9 +114,9 @@ type blockWriter struct {
 	file    *os.File
 	run     run
 	// pending holds finished blocks, and from blockStart on the open one. The open
-	// group's key is pending[keyStart:valuesStart-1]; valuesStart is 0 with none.
-	pending                           []byte
-	blockStart, keyStart, valuesStart int
+	// group's values begin at valuesStart, which is 0 with none.
+	pending                 []byte
+	blockStart, valuesStart int
 
 	encoder    *zstd.Encoder
 	compressed []byte
@@ -123,19 +129,26 @@ func (w *blockWriter) beginRun(s *segment) {
 	w.run = run{path: s.path, salt: s.salt, start: s.size, origin: noOrigin}
 }
 
-// add appends values, which are already in the form of a group's.
-func (w *blockWriter) add(key, values []byte) {
-	if w.valuesStart == 0 || string(w.pending[w.keyStart:w.valuesStart-1]) != string(key) {
-		w.endGroup()
-		if len(w.pending) == w.blockStart {
-			w.pending = append(w.pending, make([]byte, blockHeaderSize)...)
-		}
-		// One byte is set aside for the values' length, and most groups need no more.
-		w.pending = append(appendField(w.pending, key), 0)
-		w.valuesStart = len(w.pending)
-		w.keyStart = w.valuesStart - 1 - len(key)
+func (w *blockWriter) inGroup() bool { return w.valuesStart > 0 }
+
+func (w *blockWriter) beginGroup(key []byte) {
+	w.endGroup()
+	pending := slices.Grow(w.pending, blockHeaderSize+maxLengthSize+len(key)+slack)
+	if len(pending) == w.blockStart {
+		pending = pending[:len(pending)+blockHeaderSize]
 	}
-	w.pending = append(w.pending, values...)
+	// One byte is set aside for the values' length, and most groups need no more.
+	w.pending = append(putField(pending, key), 0)
+	w.valuesStart = len(w.pending)
+}
+
+// add appends values to the open group, in whose form they already are. It may end the group.
+func (w *blockWriter) add(values []byte) {
+	if len(values) == 8 {
+		w.pending = binary.LittleEndian.AppendUint64(w.pending, binary.LittleEndian.Uint64(values))
+	} else {
+		w.pending = append(w.pending, values...)
+	}
 	if len(w.pending)-w.blockStart >= blockSize {
 		w.endBlock()
 	}
