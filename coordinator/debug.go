@@ -81,7 +81,10 @@ func (r *run) recallTask(ctx context.Context, name string) (*driver, schedule.Ta
 }
 
 func (s *stage) restore(ctx context.Context, saved *store.Plan, kind task.Kind) (_ *driver, err error) {
-	s.layout, s.outputs = saved.Layout, saved.Outputs
+	s.layout = saved.Layout
+	if s.outputs, err = s.store.LoadOutputs(ctx); err != nil {
+		return nil, err
+	}
 	for _, pieces := range saved.Maps {
 		s.maps = append(s.maps, plan.Map{Pieces: pieces})
 	}

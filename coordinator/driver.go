@@ -255,11 +255,11 @@ func (d *driver) beginReducing(ctx context.Context) (actions []schedule.Action, 
 		work[index] = workOf(partition.Bytes, d.reduceResults[index])
 		busy = busy || !work[index].Done
 	}
+	d.outputs = make([]task.MapOutput, len(d.mapResults))
+	for i, record := range d.mapResults {
+		d.outputs[i] = task.MapOutput{ID: record.ID, Index: record.Index}
+	}
 	if busy {
-		d.outputs = make([]task.MapOutput, len(d.mapResults))
-		for i, record := range d.mapResults {
-			d.outputs[i] = task.MapOutput{ID: record.ID, Index: record.Index}
-		}
 		if err := d.writeManifest(ctx); err != nil {
 			return nil, err
 		}

@@ -134,18 +134,17 @@ func (s *stage) execute(ctx context.Context) (err error) {
 	if err := s.saveState(ctx, false); err != nil {
 		return err
 	}
-	d := s.newDriver(task.Map, s.maps)
-	err = d.drive(ctx)
+	// With many files this takes a while, and the containers' start hides it.
+	saved, planned := make(chan error, 1), s.planToSave()
+	go func() { saved <- s.store.SavePlan(context.WithoutCancel(ctx), planned) }()
+	err = s.newDriver(task.Map, s.maps).drive(ctx)
 	if err != nil && ctx.Err() == nil {
 		// A task that reads a changing file may fail in any way.
 		err = cmp.Or(s.checkInputs(ctx), err)
 	} else if err == nil && s.layout.Reducers == 0 {
 		err = s.checkInputs(ctx)
 	}
-	if d.started > 0 {
-		err = cmp.Or(err, s.savePlan(context.WithoutCancel(ctx)))
-	}
-	return err
+	return cmp.Or(err, <-saved, s.store.SaveOutputs(context.WithoutCancel(ctx), s.outputs))
 }
 
 // sample chooses the range boundaries.
@@ -167,12 +166,12 @@ func (s *stage) saveState(ctx context.Context, finished bool) error {
 	return s.store.Save(ctx, store.State{Recipe: s.recipe.all(), Layout: s.layout, Finished: finished})
 }
 
-func (s *stage) savePlan(ctx context.Context) error {
-	saved := store.Plan{Layout: s.layout, Outputs: s.outputs}
+func (s *stage) planToSave() store.Plan {
+	saved := store.Plan{Layout: s.layout}
 	for _, m := range s.maps {
 		saved.Maps = append(saved.Maps, m.Pieces)
 	}
-	return s.store.SavePlan(ctx, saved)
+	return saved
 }
 
 // results lists the committed results, maps first.

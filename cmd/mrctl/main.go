@@ -27,7 +27,11 @@ const (
 // jobFailure marks an error that came after a job had started.
 type jobFailure struct{ error }
 
-func main() { os.Exit(execute()) }
+func main() {
+	// Planning many files is a burst of allocation, and mrctl's heap is small beside its workers'.
+	debug.SetGCPercent(300)
+	os.Exit(execute())
+}
 
 // execute is the one place that turns errors into words and exit statuses.
 func execute() int {

@@ -22,6 +22,7 @@ const (
 	stagePrefix = "stage-"
 	stateFile   = "state"
 	planFile    = "plan"
+	outputsFile = "outputs"
 	recordsDir  = "records"
 	sideDir     = "side"
 )
@@ -80,14 +81,27 @@ func (s *Stage) Save(ctx context.Context, state State) error {
 
 // Plan is what each task of the last run read, for running one of them again.
 type Plan struct {
-	Maps    [][]plan.Piece   `json:"maps"`
-	Outputs []task.MapOutput `json:"outputs,omitempty"`
-	Layout  Layout           `json:"layout"`
+	Maps   [][]plan.Piece `json:"maps"`
+	Layout Layout         `json:"layout"`
 }
 
 // SavePlan keeps p on this machine.
 func (s *Stage) SavePlan(ctx context.Context, p Plan) error {
 	return writeEntry(ctx, storage.Local{}, filepath.Join(s.local, planFile), p, nil)
+}
+
+// SaveOutputs keeps, on this machine, the list of the maps' results that reducers were given.
+func (s *Stage) SaveOutputs(ctx context.Context, outputs []task.MapOutput) error {
+	return writeEntry(ctx, storage.Local{}, filepath.Join(s.local, outputsFile), outputs, nil)
+}
+
+// LoadOutputs returns nil if reducers were given none.
+func (s *Stage) LoadOutputs(ctx context.Context) ([]task.MapOutput, error) {
+	outputs, err := readEntry[[]task.MapOutput](ctx, storage.Local{}, filepath.Join(s.local, outputsFile))
+	if outputs == nil {
+		return nil, err
+	}
+	return *outputs, nil
 }
 
 // LoadPlan returns nil if there is none.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -20,8 +21,11 @@ type Local struct{}
 // LocalObject describes the local file at address.
 func LocalObject(address string, info fs.FileInfo) Object {
 	stat := info.Sys().(*syscall.Stat_t)
-	version := fmt.Sprintf("%x-%x-%x-%x-%x", stat.Dev, stat.Ino, info.Size(), info.ModTime().UnixNano(), ChangeTime(info).UnixNano())
-	return Object{Address: address, Size: info.Size(), Version: version}
+	version := strconv.AppendUint(make([]byte, 0, 96), stat.Ino, 16)
+	for _, n := range []int64{int64(stat.Dev), info.Size(), info.ModTime().UnixNano(), ChangeTime(info).UnixNano()} {
+		version = strconv.AppendInt(append(version, '-'), n, 16)
+	}
+	return Object{Address: address, Size: info.Size(), Version: string(version)}
 }
 
 // Stat implements Store. It follows links.

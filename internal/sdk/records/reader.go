@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
@@ -61,7 +62,8 @@ func (r *Reader) openFile(root string, split task.Split) error {
 	}
 	_ = r.closeFile() // It was only read.
 	r.reset(nil, split, 0)
-	file, err := os.Open(filepath.Join(root, string(split.Path)))
+	// With O_NONBLOCK, which a regular file ignores, Go spends four system calls fewer on opening it.
+	file, err := os.OpenFile(filepath.Join(root, string(split.Path)), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return r.abandon(err)
 	}

@@ -30,7 +30,7 @@ type Result struct {
 	// Part describes the output file of a reduce, or of a map in a map-only job.
 	Part *Digest `json:"part,omitempty"`
 	// Read has an entry for each split.
-	Read []Fingerprint `json:"read,omitempty"`
+	Read Packed[Fingerprint] `json:"read,omitempty"`
 	// Keys is a sample's keys.
 	Keys []KeyCount `json:"keys,omitempty"`
 	// Skipped lists the files that a command failed on twice, and that the attempt set aside by itself.

@@ -58,7 +58,7 @@ type Spec struct {
 	ID string `json:"id"`
 
 	// Splits is the input of a map or a sample.
-	Splits []Split `json:"splits,omitempty"`
+	Splits Packed[Split] `json:"splits,omitempty"`
 	// SampleEvery makes a sample map one record in each so many bytes.
 	SampleEvery int64 `json:"sample_every,omitempty"`
 	// Manifest is a JSON list of MapOutput, the input of a reduce. Their folders are in MapsDir.
