@@ -88,7 +88,10 @@ func (t *Task[V]) fold(in, out *shuffle.Buffer) {
 	var sum V
 	started := false
 	emit := func() {
-		if value := values.Encode(sum); started && t.attempt.Fits(key, value) {
+		if !started {
+			return
+		}
+		if value := values.Encode(sum); t.attempt.Fits(key, value) {
 			out.Add(key, value)
 		}
 	}

@@ -50,17 +50,12 @@ func TestValuesComeBack(t *testing.T) {
 		a byte
 		b [3]float64
 	}{1, [3]float64{2, 3, 4}})
+	roundTrip(t, [][]byte{nil, {}, {1}}, [][]byte{}, nil)
 	none := map[string][]int16{}
 	roundTrip(t,
 		tree{"root", 1.5, [2]string{"x", ""}, []tree{{name: "leaf", counts: none}}, map[string][]int16{"a": {1, 2}, "b": {3}}, &tree{name: "next", counts: none}},
-		tree{name: "bare", counts: none})
+		tree{name: "bare"})
 	roundTrip(t, stamped{time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC), "kept beside an embedded type's marshalling"})
-}
-
-func TestUnfitTypeIsNamed(t *testing.T) {
-	if _, err := New[struct{ Done chan int }](); err == nil || !strings.Contains(err.Error(), "field Done") {
-		t.Errorf("got %v", err)
-	}
 }
 
 func formats[V any](t *testing.T, v V, want string, wantJSON bool) {
@@ -83,8 +78,23 @@ func TestFormat(t *testing.T) {
 	formats(t, struct{}{}, "", false)
 	formats(t, struct{ Tag string }{"<b>"}, `{"Tag":"<b>"}`, true)
 
-	c, _ := New[struct{ sum, n int }]()
-	if _, _, err := c.Format(struct{ sum, n int }{1, 2}); err == nil || !strings.Contains(err.Error(), "unexported field sum") {
-		t.Errorf("fields were dropped in silence: %v", err)
+	formats(t, []string{"\ufffd", `\ufffd`}, `["�","\\ufffd"]`, true)
+}
+
+func refuses[V any](t *testing.T, v V, want string) {
+	t.Helper()
+	c, err := New[V]()
+	if err == nil {
+		_, _, err = c.Format(v)
 	}
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("%#v: got %v, want %q", v, err, want)
+	}
+}
+
+func TestNothingIsLostInSilence(t *testing.T) {
+	refuses(t, struct{ Done chan int }{}, "field Done")
+	refuses(t, struct{ sum, n int }{1, 2}, "unexported field sum")
+	refuses(t, stamped{Note: "n"}, "beside the embedded Time")
+	refuses(t, []string{"\xff"}, "not valid UTF-8")
 }

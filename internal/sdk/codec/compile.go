@@ -40,8 +40,8 @@ func (d *decoder) count() int {
 
 // keep copies b to memory that is never written again.
 func (d *decoder) keep(b []byte) []byte {
-	if len(b) > chunkSize/4 {
-		return append([]byte(nil), b...)
+	if len(b) > chunkSize/4 || len(b) == 0 {
+		return append([]byte{}, b...)
 	}
 	if len(b) > cap(d.chunk)-len(d.chunk) {
 		d.chunk = make([]byte, 0, chunkSize)
@@ -52,6 +52,19 @@ func (d *decoder) keep(b []byte) []byte {
 }
 
 func appendCount(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
+
+// appendLength keeps nil apart from empty.
+func appendLength(dst []byte, n int, isNil bool) []byte {
+	if isNil {
+		return appendCount(dst, 0)
+	}
+	return appendCount(dst, n+1)
+}
+
+func (d *decoder) length() (n int, isNil bool) {
+	n = d.count()
+	return n - 1, n == 0
+}
 
 // compiler remembers the types that it has met, so that a type may contain itself.
 type compiler map[reflect.Type]*coder
@@ -116,10 +129,14 @@ func bytesCoder(kind reflect.Kind) coder {
 	return coder{
 		encode: func(dst []byte, p raw.Pointer) []byte {
 			b := contents(p)
-			return append(appendCount(dst, len(b)), b...)
+			return append(appendLength(dst, len(b), kind == reflect.Slice && b == nil), b...)
 		},
-		decode: func(d *decoder, p raw.Pointer) { set(p, d.keep(d.take(uintptr(d.count())))) },
-		set:    set,
+		decode: func(d *decoder, p raw.Pointer) {
+			if n, isNil := d.length(); !isNil {
+				set(p, d.keep(d.take(uintptr(n))))
+			}
+		},
+		set: set,
 	}
 }
 
@@ -183,16 +200,19 @@ func (seen compiler) sliceCoder(t reflect.Type) (coder, error) {
 	return coder{
 		encode: func(dst []byte, p raw.Pointer) []byte {
 			slice := raw.ValueAt(t, p)
-			dst = appendCount(dst, slice.Len())
+			dst = appendLength(dst, slice.Len(), slice.IsNil())
 			for i := range uintptr(slice.Len()) {
 				dst = element.encode(dst, raw.Offset(slice.UnsafePointer(), i*size))
 			}
 			return dst
 		},
 		decode: func(d *decoder, p raw.Pointer) {
-			slice, n := raw.ValueAt(t, p), d.count()
-			slice.Grow(n)
-			slice.SetLen(n)
+			n, isNil := d.length()
+			if isNil {
+				return
+			}
+			slice := reflect.MakeSlice(t, n, n)
+			raw.ValueAt(t, p).Set(slice)
 			for i := range uintptr(n) {
 				element.decode(d, raw.Offset(slice.UnsafePointer(), i*size))
 			}
@@ -209,7 +229,7 @@ func (seen compiler) mapCoder(t reflect.Type) (coder, error) {
 	return coder{
 		encode: func(dst []byte, p raw.Pointer) []byte {
 			entries, key, value := raw.ValueAt(t, p), reflect.New(t.Key()), reflect.New(t.Elem())
-			dst = appendCount(dst, entries.Len())
+			dst = appendLength(dst, entries.Len(), entries.IsNil())
 			for entry := entries.MapRange(); entry.Next(); {
 				key.Elem().SetIterKey(entry)
 				value.Elem().SetIterValue(entry)
@@ -218,7 +238,10 @@ func (seen compiler) mapCoder(t reflect.Type) (coder, error) {
 			return dst
 		},
 		decode: func(d *decoder, p raw.Pointer) {
-			n := d.count()
+			n, isNil := d.length()
+			if isNil {
+				return
+			}
 			entries, key, value := reflect.MakeMapWithSize(t, n), reflect.New(t.Key()), reflect.New(t.Elem())
 			for range n {
 				key.Elem().SetZero()

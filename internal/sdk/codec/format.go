@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -28,7 +29,7 @@ func formatterFor(t reflect.Type) formatter {
 	}
 	if field := hiddenField(t, map[reflect.Type]bool{}); field != "" {
 		return func(dst []byte, _ raw.Pointer) ([]byte, bool, error) {
-			return dst, false, fmt.Errorf("a %s cannot be output as JSON without losing its unexported field %s: export it, or call Write in Reduce", t, field)
+			return dst, false, fmt.Errorf("a %s cannot be output as JSON without losing %s: use exported, named fields, or call Write in Reduce", t, field)
 		}
 	}
 	var out bytes.Buffer
@@ -37,8 +38,21 @@ func formatterFor(t reflect.Type) formatter {
 	return func(dst []byte, p raw.Pointer) ([]byte, bool, error) {
 		out.Reset()
 		err := encoder.Encode(reflect.NewAt(t, p).Interface())
+		if replacedInvalidText(out.Bytes()) {
+			err = errors.New("it holds a string that is not valid UTF-8, which JSON cannot: use []byte, or call Write in Reduce")
+		}
 		return append(dst, bytes.TrimSuffix(out.Bytes(), []byte("\n"))...), true, err
 	}
+}
+
+// replacedInvalidText finds the escape that the encoder writes for invalid UTF-8. It leaves a real U+FFFD unescaped.
+func replacedInvalidText(text []byte) bool {
+	for found := true; found; text = text[min(1, len(text)):] {
+		if _, text, found = bytes.Cut(text, []byte(`\`)); bytes.HasPrefix(text, []byte("ufffd")) {
+			return true
+		}
+	}
+	return false
 }
 
 func formatInt[T int | int64](dst []byte, p raw.Pointer) ([]byte, bool, error) {
@@ -54,13 +68,26 @@ func formatFloat(dst []byte, p raw.Pointer) ([]byte, bool, error) {
 	return strconv.AppendFloat(dst, f, style, -1, 64), !math.IsNaN(f) && !math.IsInf(f, 0), nil
 }
 
-// hiddenField names a field within t that encoding/json would drop in silence.
+func formatsItself(t reflect.Type) bool {
+	p := reflect.PointerTo(t)
+	return p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+}
+
+// hiddenField describes a field within t that encoding/json would drop in silence.
 func hiddenField(t reflect.Type, seen map[reflect.Type]bool) string {
 	if seen[t] {
 		return ""
 	}
 	seen[t] = true
-	if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+	if formatsItself(t) {
+		if t.Kind() != reflect.Struct || t.NumField() == 1 {
+			return ""
+		}
+		for field := range t.Fields() {
+			if field.Anonymous && formatsItself(field.Type) {
+				return "the fields beside the embedded " + field.Name
+			}
+		}
 		return ""
 	}
 	switch t.Kind() {
@@ -72,7 +99,7 @@ func hiddenField(t reflect.Type, seen map[reflect.Type]bool) string {
 				continue
 			}
 			if !field.IsExported() && !field.Anonymous {
-				return field.Name
+				return "its unexported field " + field.Name
 			}
 			if name := hiddenField(field.Type, seen); name != "" {
 				return name

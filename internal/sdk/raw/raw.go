@@ -1,4 +1,4 @@
-// Package raw holds every use of unsafe in the SDK. It imports nothing from this module.
+// Package raw is the SDK's one import of unsafe. Only codec does more with its Pointer than call these helpers. It imports nothing from this module.
 package raw
 
 import (
