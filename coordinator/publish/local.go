@@ -56,18 +56,30 @@ func checkPlace(path string) error {
 	return nil
 }
 
-// holdStill keeps other runs from swapping the output at path, which would make it look edited.
-func holdStill(path string) (release func()) {
-	lock, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return func() {}
+// checkFolders fails if the output holds a folder that none of the listed files is in.
+func (o *Output) checkFolders(listed []File) error {
+	if storage.IsS3(o.address) {
+		return nil
 	}
-	_ = unix.Flock(int(lock.Fd()), unix.LOCK_SH)
-	return func() {
-		// A child that is between fork and exec shares the lock, so closing alone may not free it.
-		_ = unix.Flock(int(lock.Fd()), unix.LOCK_UN)
-		lock.Close()
+	ours := map[string]bool{".": true}
+	for _, f := range listed {
+		for folder := filepath.Dir(string(f.Name)); !ours[folder]; folder = filepath.Dir(folder) {
+			ours[folder] = true
+		}
 	}
+	return filepath.WalkDir(o.address, func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		name, err := filepath.Rel(o.address, path)
+		if err == nil && !ours[name] {
+			return o.refusal(name+"/", "mrctl did not write")
+		}
+		return err
+	})
 }
 
 // publishLocal builds the output beside its place, syncs it and swaps it in.
@@ -76,13 +88,13 @@ func (o *Output) publishLocal(ctx context.Context, files []File) error {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return err
 	}
-	// The lock is on the parent, which no swap replaces. Where folders cannot be locked, the swap is still atomic.
-	lock, err := os.Open(parent)
+	// Where files cannot be locked, the swap is still atomic.
+	release, locked, err := awaitLock(ctx, filepath.Join(parent, prefix+"lock"))
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	if unix.Flock(int(lock.Fd()), unix.LOCK_EX) == nil {
+	defer release()
+	if locked {
 		sweep(ctx, parent, prefix)
 	}
 	now, err := o.inspect(ctx)
@@ -98,7 +110,7 @@ func (o *Output) publishLocal(ctx context.Context, files []File) error {
 	if err := failpoint.Step(ctx, "swapping the output in", func() error { return swap(staging, o.address) }); err != nil {
 		return err
 	}
-	return failpoint.Step(ctx, "syncing the output's parent folder", lock.Sync)
+	return failpoint.Step(ctx, "syncing the output's parent folder", func() error { return syncPath(parent) })
 }
 
 // sweep removes what a killed run left half staged.

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -190,4 +192,39 @@ func TestRivalRunsShowOnlyWholeOutputs(t *testing.T) {
 	if left, _ := filepath.Glob(s.Path("deep/.out*")); left != nil {
 		t.Errorf("%v is left", left)
 	}
+}
+
+func TestAnEmptyFolderOfTheUsersIsNeverRemoved(t *testing.T) {
+	s := newSite(t)
+	for range 2 {
+		s.must(os.MkdirAll(s.Path("deep/out/mine"), 0o777))
+		for _, err := range []error{s.Check(t.Context()), s.publish(s.store(newer))} {
+			if !strings.Contains(fmt.Sprint(err), "mine/, which mrctl did not write") {
+				t.Errorf("got %v", err)
+			}
+		}
+		s.must(os.Remove(s.Path("deep/out/mine")))
+		s.must(s.publish(s.store(older)))
+	}
+}
+
+func TestOnlyARivalIsWaitedForAndNotPastAnInterrupt(t *testing.T) {
+	s := newSite(t)
+	s.must(os.Mkdir(s.Path("deep"), 0o777))
+	parent, err := os.Open(s.Path("deep"))
+	s.must(err)
+	defer parent.Close()
+	s.must(syscall.Flock(int(parent.Fd()), syscall.LOCK_EX))
+	s.must(s.Check(t.Context()))
+	s.must(s.publish(s.store(older)))
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	release, _, err := awaitLock(ctx, s.Path("deep/.out.mrctl-lock"))
+	s.must(err)
+	interrupt()
+	if err := s.Publish(ctx, s.store(newer)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	release()
+	s.expect(older)
 }

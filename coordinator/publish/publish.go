@@ -72,10 +72,7 @@ func (o *Output) Address() string { return o.address }
 // Check fails if Publish would refuse.
 func (o *Output) Check(ctx context.Context) error {
 	if !storage.IsS3(o.address) {
-		if err := checkPlace(o.address); err != nil {
-			return err
-		}
-		defer holdStill(o.address)()
+		return o.checkLocal(ctx)
 	}
 	_, err := o.inspect(ctx)
 	return err
@@ -136,8 +133,11 @@ func (o *Output) refusal(name, why string) error {
 // inspect fails if the output holds a file that is edited, or that mrctl did not write.
 func (o *Output) inspect(ctx context.Context) (current, error) {
 	objects, err := o.files.List(ctx, o.address)
-	if err != nil || len(objects) == 0 {
+	if err != nil {
 		return current{}, err
+	}
+	if len(objects) == 0 {
+		return current{}, o.checkFolders(nil)
 	}
 	m, err := o.readManifest(ctx, successFile)
 	var pending manifest
@@ -162,6 +162,9 @@ func (o *Output) inspect(ctx context.Context) (current, error) {
 			return current{}, o.refusal(name, "was edited")
 		}
 		present = append(present, want)
+	}
+	if err := o.checkFolders(m.Files); err != nil {
+		return current{}, err
 	}
 	if len(present) < len(m.Files) {
 		m = manifest{}
