@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
@@ -109,6 +110,8 @@ func (d *draft) finishSecrets() {
 			name.at.fail("%s is also in `env`; remove one", name.text)
 		} else if !set {
 			name.at.fail("the variable %s is not set; export it before running mrctl", name.text)
+		} else if !utf8.ValidString(secret) {
+			name.at.fail("the variable %s %s", name.text, notUTF8)
 		}
 		d.stage.Secrets[name.text] = secret
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
@@ -24,6 +25,9 @@ func splitList[V any](k kind[V], split func(value) []value) kind[[]V] {
 		return list
 	}}
 }
+
+// notUTF8 refuses a text that JSON would mangle on its way to a task.
+const notUTF8 = "holds bytes that are not UTF-8; encode them, or pass them in one of `files`"
 
 var command = kind[[]string]{
 	form{placeholder: "COMMAND", schema: func() *jsonschema.Schema {
@@ -46,6 +50,8 @@ var command = kind[[]string]{
 		}
 		if len(argv) == 0 || checkText(argv[program]) != nil || checkText(strings.Join(argv, "")) != nil {
 			v.fail("the command is empty or holds a NUL byte")
+		} else if !utf8.ValidString(strings.Join(argv, " ")) {
+			v.fail("the command %s", notUTF8)
 		}
 		return argv
 	},
@@ -66,6 +72,8 @@ func pairs(check func(name, text string) string) kind[map[string]string] {
 			text, _ := e.value.text()
 			if fault := check(name, text); fault != "" {
 				e.name.fail("%s", fault)
+			} else if !utf8.ValidString(name + "=" + text) {
+				e.name.fail("%.80q %s", name, notUTF8)
 			} else if _, seen := found[name]; seen && v.inFile() {
 				e.name.fail("%.80q is set twice; remove one", name)
 			}

@@ -21,6 +21,10 @@ func TestErrors(t *testing.T) {
 		{minimal + "Output: b", "", `job.yaml:4: "Output" is set twice, here and on line 3`},
 		{minimal + "env:\n  A: hunter2\n  A: hunter2", "", `job.yaml:6: env: "A" is set twice`},
 		{minimal + "env: [A=hunter2, A=hunter2]", "", `job.yaml:4: env: "A" is set twice`},
+		{minimal, "--env=A=hunter2\xff", `--env: "A" holds bytes that are not UTF-8`},
+		{minimal, "--params=a=\xff", `--params: "a" holds bytes that are not UTF-8`},
+		{noCode, "-c job.yaml --mapper=\xff", "--mapper: the command holds bytes that are not UTF-8"},
+		{minimal + "secrets: BINARY", "", "the variable BINARY holds bytes that are not UTF-8"},
 		{minimal + "name: a", "", "job.yaml:4: name: only a stage"},
 
 		{minimal + "timeout: 30", "", `job.yaml:4: timeout: "30" has no unit; write 30s`},
@@ -120,6 +124,7 @@ func TestErrors(t *testing.T) {
 		t.Run(test.want, func(t *testing.T) {
 			project(t, test.file)
 			t.Setenv("TOKEN", "hunter2")
+			t.Setenv("BINARY", "hunter2\xff")
 			if err := os.Symlink("fn", "link"); err != nil {
 				t.Fatal(err)
 			}

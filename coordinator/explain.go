@@ -37,9 +37,9 @@ func (d *driver) explain(ctx context.Context, finish schedule.Finish) error {
 	a := d.lastFailed[finish.Cause.TaskID]
 	if a == nil {
 		name := task.Name(d.Name, d.kindOf(finish.Cause.Kind), finish.Cause.Index)
-		return &TaskError{name, fmt.Sprintf("%s failed: %s\n%s", name, finish.Failure.Message, d.advice(finish.Failure, finish.Limit))}
+		return &TaskError{name, fmt.Sprintf("%s failed: %s\n%s", name, finish.Failure.Message, d.advice(finish, false))}
 	}
-	return a.explain(ctx, finish.Failure, d.advice(finish.Failure, finish.Limit))
+	return a.explain(ctx, finish.Failure, d.advice(finish, !a.AtMaxMemory))
 }
 
 // explain says what failed, on which record, in the function's own words.
@@ -74,12 +74,14 @@ func (a *attempt) explain(ctx context.Context, failure *task.Failure, advice str
 	return &TaskError{a.spec.Name(), strings.TrimSpace(text.String() + advice)}
 }
 
-// advice names the setting that would let the job go on.
-func (s *stage) advice(failure *task.Failure, limit schedule.Limit) string {
-	allowed := s.run.job.SkipBadRecords
+// advice names the setting that would let the job go on. mayGrow is true if max_memory was not reached.
+func (s *stage) advice(finish schedule.Finish, mayGrow bool) string {
+	failure, limit, allowed := finish.Failure, finish.Limit, s.run.job.SkipBadRecords
 	switch {
 	case limit == schedule.FaultLimit:
 		return "The fault is not the function's, and it has not passed. Finished work is kept: run the job again when it has."
+	case failure.Outcome == task.OutOfMemory && mayGrow && limit == schedule.AttemptLimit:
+		return "Its attempts ran out before it reached max_memory. To give it more, raise memory or max_attempts. Finished work is kept."
 	case failure.Outcome == task.OutOfMemory:
 		return "To give it more, raise memory or max_memory. Finished work is kept."
 	case limit == schedule.SkipLimit || allowed > 0 && len(failure.Suspects) > 0:

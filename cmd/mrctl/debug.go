@@ -58,8 +58,8 @@ func debugTask(cmd *cobra.Command, inputs []string, debugging coordinator.Debugg
 	return classify(err)
 }
 
-// debugCommand is the command that runs a task of this run again.
-func debugCommand(run *cobra.Command, inputs []string, task string) string {
+// debugCommand is the command that runs a task of this run again. hideEnv leaves out the values of --env.
+func debugCommand(run *cobra.Command, inputs []string, task string, hideEnv bool) string {
 	words, jobFlags := []string{"mrctl", "debug", task}, newDebug().Flags()
 	run.Flags().Visit(func(flag *pflag.Flag) {
 		if jobFlags.Lookup(flag.Name) == nil {
@@ -70,6 +70,9 @@ func debugCommand(run *cobra.Command, inputs []string, task string) string {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
+			if name, _, _ := strings.Cut(value, "="); hideEnv && flag.Name == "env" {
+				value = name + "=..."
+			}
 			if flag.NoOptDefVal != "" || strings.HasPrefix(value, "-") {
 				words = append(words, "--"+flag.Name+"="+value)
 			} else {

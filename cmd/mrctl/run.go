@@ -54,8 +54,10 @@ func runJob(cmd *cobra.Command, args []string, flags runFlags) error {
 	screen.Close()
 	runtimes.release()
 	if failed, ok := errors.AsType[*coordinator.TaskError](err); ok {
-		err = fmt.Errorf("%w\nTo run just this task again:\n  %s", err, debugCommand(cmd, args, failed.Task))
-		run.Error = err.Error()
+		const hint = "\nTo run just this task again:\n  "
+		// The record may be kept or passed on.
+		run.Error = err.Error() + hint + debugCommand(cmd, args, failed.Task, true)
+		err = fmt.Errorf("%w%s%s", err, hint, debugCommand(cmd, args, failed.Task, false))
 	}
 	switch {
 	case flags.json:

@@ -133,3 +133,10 @@ func TestStragglerGetsABackup(t *testing.T) {
 		t.Error("the second attempt is no backup")
 	}
 }
+
+func TestTheRecordHidesEnvFlags(t *testing.T) {
+	o := scripted(t, "exit 3").Expect(1, []string{"--env KEY=hunter2"}, "--env=KEY=hunter2", "--max-attempts=1")
+	if strings.Contains(o.Stdout, "hunter2") || !strings.Contains(o.Run.Error, "--env KEY=...") {
+		t.Errorf("the record is %s", o.Stdout)
+	}
+}

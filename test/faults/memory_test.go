@@ -12,7 +12,7 @@ func TestOutOfMemoryGetsMore(t *testing.T) {
 	testenv.Docker(t)
 	p := misbehaving(t, "a\nmap allocate 150\n")
 	flags := []string{"--runtime=docker", "--memory=64MiB", "--reducers=0"}
-	o := p.Expect(1, []string{"out-of-memory", "line 2", "64 MiB", "max_memory"}, append(flags, "--max-attempts=1")...)
+	o := p.Expect(1, []string{"out-of-memory", "line 2", "64 MiB", "raise memory or max_attempts"}, append(flags, "--max-attempts=1")...)
 	wantOutcomes(t, o.Attempts(), task.OutOfMemory)
 
 	attempts := p.Succeed(flags...).Attempts()
@@ -32,7 +32,7 @@ func TestOutOfMemoryGetsMore(t *testing.T) {
 
 func TestKilledChildOfAPipelineThatSucceeds(t *testing.T) {
 	p := contained(t, `awk 'BEGIN { for (s = "x"; ; s = s s); }' | cat`)
-	o := p.Expect(1, []string{"out-of-memory"}, "--memory=48MiB", "--max-attempts=1")
+	o := p.Expect(1, []string{"out-of-memory", "raise memory or max_memory"}, "--memory=48MiB", "--max-memory=48MiB", "--max-attempts=1")
 	wantOutcomes(t, o.Attempts(), task.OutOfMemory)
 }
 
