@@ -81,7 +81,7 @@ func (r *run) recallTask(ctx context.Context, name string) (*driver, schedule.Ta
 }
 
 func (s *stage) restore(ctx context.Context, saved *store.Plan, kind task.Kind) (_ *driver, err error) {
-	s.layout = saved.Layout
+	s.layout, s.numbers = saved.Layout, saved.Numbers
 	if s.outputs, err = s.store.LoadOutputs(ctx); err != nil {
 		return nil, err
 	}

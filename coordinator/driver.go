@@ -215,7 +215,7 @@ func (d *driver) settle(ctx context.Context, settle schedule.Settle) error {
 		return nil
 	}
 	delete(d.lastFailed, a.ID.TaskID)
-	d.recordCommit(a.record)
+	d.recordCommit(a.ID.Index, a.record)
 	switch a.spec.Kind {
 	case task.Sample:
 		d.keys = append(d.keys, a.keys...)

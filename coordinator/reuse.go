@@ -210,8 +210,8 @@ func (s *stage) noteTask(t history.Task) {
 }
 
 // recordCommit adds what a task did to its record.
-func (s *stage) recordCommit(result *store.Record) {
-	t := s.tasks[schedule.TaskID{Kind: result.Kind, Index: result.Index}]
+func (s *stage) recordCommit(index int, result *store.Record) {
+	t := s.tasks[schedule.TaskID{Kind: result.Kind, Index: index}]
 	t.Stats, t.Skipped, t.Reused = &result.Stats, result.Skipped, false
 	s.noteTask(t)
 }

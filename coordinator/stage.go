@@ -38,8 +38,10 @@ type stage struct {
 	side              sideFiles
 	recipe            recipe
 
-	layout   store.Layout
-	maps     []plan.Map
+	layout store.Layout
+	maps   []plan.Map
+	// numbers holds the index that each map's function sees.
+	numbers  []int
 	handover handover
 	// mapResults and reduceResults hold nil for a task that is not done.
 	mapResults, reduceResults []*store.Record
@@ -134,6 +136,7 @@ func (s *stage) execute(ctx context.Context) (err error) {
 	if err := s.saveState(ctx, false); err != nil {
 		return err
 	}
+	s.numbers = numberMaps(s.mapResults)
 	// With many files this takes a while, and the containers' start hides it.
 	saved, planned := make(chan error, 1), s.planToSave()
 	go func() { saved <- s.store.SavePlan(context.WithoutCancel(ctx), planned) }()
@@ -167,7 +170,7 @@ func (s *stage) saveState(ctx context.Context, finished bool) error {
 }
 
 func (s *stage) planToSave() store.Plan {
-	saved := store.Plan{Layout: s.layout}
+	saved := store.Plan{Layout: s.layout, Numbers: s.numbers}
 	for _, m := range s.maps {
 		saved.Maps = append(saved.Maps, m.Pieces)
 	}

@@ -81,8 +81,10 @@ func (s *Stage) Save(ctx context.Context, state State) error {
 
 // Plan is what each task of the last run read, for running one of them again.
 type Plan struct {
-	Maps   [][]plan.Piece `json:"maps"`
-	Layout Layout         `json:"layout"`
+	// Numbers holds the index that each map's function saw.
+	Numbers []int          `json:"numbers"`
+	Maps    [][]plan.Piece `json:"maps"`
+	Layout  Layout         `json:"layout"`
 }
 
 // SavePlan keeps p on this machine.
