@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/mrctl/mrctl/internal/sdk/handoff"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -22,9 +21,12 @@ type sideFile struct {
 
 type sideFiles []sideFile
 
-func findSideFiles(paths []string) (files sideFiles, err error) {
+// findSideFiles leaves .git and the work folder out of the folders among paths.
+func findSideFiles(paths []string, workDir string) (files sideFiles, err error) {
+	// A work folder that is not there yet is in no folder.
+	work, _ := os.Stat(workDir)
 	for _, path := range paths {
-		if files, err = files.add(path, filepath.Base(path)); err != nil {
+		if files, err = files.add(path, filepath.Base(path), work); err != nil {
 			return nil, fmt.Errorf("the side file %s: %w", path, err)
 		}
 	}
@@ -32,7 +34,7 @@ func findSideFiles(paths []string) (files sideFiles, err error) {
 }
 
 // add follows links. The system's limit on links in a path ends a loop of them.
-func (files sideFiles) add(path, name string) (sideFiles, error) {
+func (files sideFiles) add(path, name string, work fs.FileInfo) (sideFiles, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -47,10 +49,13 @@ func (files sideFiles) add(path, name string) (sideFiles, error) {
 	if !info.IsDir() {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrInvalid}
 	}
+	if os.SameFile(info, work) {
+		return files, nil
+	}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
-			files, err = files.add(filepath.Join(path, entry.Name()), name+"/"+entry.Name())
+		if err == nil && entry.Name() != ".git" {
+			files, err = files.add(filepath.Join(path, entry.Name()), name+"/"+entry.Name(), work)
 		}
 	}
 	return files, err

@@ -81,7 +81,7 @@ func (s *stage) prepare(ctx context.Context) (err error) {
 	if s.program, err = s.run.runner.Prepare(ctx, runner.Code{Function: s.Function, Image: s.Image, Commands: s.Commands()}); err != nil {
 		return err
 	}
-	if s.side, err = findSideFiles(s.Files); err != nil {
+	if s.side, err = findSideFiles(s.Files, s.run.job.LocalDir()); err != nil {
 		return err
 	}
 	sealed := s.run.info.Isolated && s.Network == ""

@@ -128,3 +128,12 @@ mapper: |
 	p.Succeed()
 	equal(t, "the files", p.Read("out/files/all/deep/0000")+p.Read("out/files/all/deep/0002"), "good\ngood\n")
 }
+
+func TestASideFolderKeepsItsDotFiles(t *testing.T) {
+	p := inProcesses(t, "reducers: 0\nfiles: lib\nwork_dir: lib/work\nmapper: find lib/ -type f",
+		map[string]string{"in/a": "a\n", "lib/.rc": "", "lib/.git/HEAD": ""})
+	for range 2 {
+		p.Succeed()
+		equal(t, "the side files", p.Sorted("out"), "lib/.rc\n")
+	}
+}
