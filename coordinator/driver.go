@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,7 +155,7 @@ func (d *driver) do(ctx context.Context, action schedule.Action) (next []schedul
 
 func (d *driver) start(ctx context.Context, start schedule.Start) (err error) {
 	if d.started++; d.started == 1 {
-		err = d.side.copyTo(ctx, &d.run.stores, d.store.Side())
+		err = cmp.Or(d.run.state.Unfinish(ctx), d.side.copyTo(ctx, &d.run.stores, d.store.Side()))
 	}
 	if last := d.lastFailed[start.ID.TaskID]; err == nil && last != nil && last.spec.Kind == task.Reduce && last.entry.Outcome == task.Lost && last.manifest == d.manifest.Object {
 		// The fault may have been in the manifest, or its URLs may have expired. Reducers that were lost together share the new one.

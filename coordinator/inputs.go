@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/mrctl/mrctl/coordinator/plan"
+	"github.com/mrctl/mrctl/coordinator/store"
 	"github.com/mrctl/mrctl/internal/inputs"
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -77,25 +79,43 @@ func (s *stage) cutter(ctx context.Context) plan.Cutter {
 }
 
 // checkInputs fails if a local file has changed in a way that may have mixed
-// two versions of it into the maps' results. A file that only grew is fine.
-func (s *stage) checkInputs(ctx context.Context) error {
-	for index, m := range s.maps {
-		for i := range m.Pieces {
-			p := &m.Pieces[i]
-			if p.Format == task.Pairs || storage.IsS3(string(p.Address)) || !plan.IsFresh(m) && p.Length == p.FileSize {
-				continue
-			}
-			now, err := storage.Local{}.Stat(ctx, string(p.Address))
-			if err == nil && now.Version == p.Version {
-				continue
-			}
-			result := s.mapResults[index]
-			grows := records.Cuttable(p.Split) || p.Format == task.CSV && !records.Compressed(p.Split)
-			grew := grows && now.Size > p.FileSize && s.edges.match(string(p.Address), p.FileSize)
-			intact := err == nil && p.Format != task.Paths && (now.Size == p.FileSize || grew)
-			if !intact || result != nil && !s.stillHolds(ctx, p, result.Read[i]) {
-				return fmt.Errorf("%s changed while the job was reading it: run the job again, which keeps the work on other files", p.Source)
-			}
+// two versions of it into the maps' results. It drops those results, as the old version may come back.
+func (s *stage) checkInputs(ctx context.Context) (err error) {
+	for index, result := range s.mapResults {
+		p := s.changedPiece(ctx, s.maps[index], result)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if p == nil {
+			continue
+		}
+		if err == nil {
+			err = fmt.Errorf("%s changed while the job was reading it: run the job again, which keeps the work on other files", p.Source)
+		}
+		if result != nil {
+			s.mapResults[index] = nil
+			err = errors.Join(err, s.store.Drop(ctx, result))
+		}
+	}
+	return err
+}
+
+// changedPiece returns the first piece of m whose file has changed, if any. A file that only grew is fine.
+func (s *stage) changedPiece(ctx context.Context, m plan.Map, result *store.Record) *plan.Piece {
+	for i := range m.Pieces {
+		p := &m.Pieces[i]
+		if p.Format == task.Pairs || storage.IsS3(string(p.Address)) || !plan.IsFresh(m) && p.Length == p.FileSize {
+			continue
+		}
+		now, err := storage.Local{}.Stat(ctx, string(p.Address))
+		if err == nil && now.Version == p.Version {
+			continue
+		}
+		grows := records.Cuttable(p.Split) || p.Format == task.CSV && !records.Compressed(p.Split)
+		grew := grows && now.Size > p.FileSize && s.edges.match(string(p.Address), p.FileSize)
+		intact := err == nil && p.Format != task.Paths && (now.Size == p.FileSize || grew)
+		if !intact || result != nil && !s.stillHolds(ctx, p, result.Read[i]) {
+			return p
 		}
 	}
 	return nil

@@ -16,8 +16,8 @@ type growth struct {
 
 // checkRoom ends a job early whose remaining maps, going by those so far, cannot fit on the disk.
 func (d *driver) checkRoom(committed *store.Record) error {
-	// Maps differ, so the estimate needs a few of them and a margin.
-	const enoughMaps, margin = 2, 1.25
+	// Maps differ, so the estimate needs a few of them, a fair share of the input and a margin.
+	const enoughMaps, enoughShare, enoughBytes, margin = 2, 20, 1 << 30, 1.25
 	g := &d.growth
 	g.maps, g.read, g.written = g.maps+1, g.read+committed.Stats.BytesIn, g.written+committed.Bytes()
 	var disk unix.Statfs_t
@@ -25,7 +25,11 @@ func (d *driver) checkRoom(committed *store.Record) error {
 		return nil
 	}
 	tally := d.scheduler.Tally()
-	needed := float64(tally.Bytes-tally.BytesDone) * float64(g.written) / float64(g.read)
+	left := tally.Bytes - tally.BytesDone
+	if g.read < min((g.read+left)/enoughShare, enoughBytes) {
+		return nil
+	}
+	needed := float64(left) * float64(g.written) / float64(g.read)
 	if free := disk.Bavail * uint64(disk.Bsize); needed > margin*float64(free) {
 		return fmt.Errorf("the job will not fit on the disk: its remaining maps will write about %s, and %s has %s free. "+
 			"Free some space, set compress_shuffle or move work_dir, and run again",

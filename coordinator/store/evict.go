@@ -32,6 +32,11 @@ func (j *Job) Keep(ctx context.Context, stages []string, bytes int64) error {
 	return errors.Join(err, writeEntry(ctx, j.files, storage.Join(j.address, usageFile), usage{bytes, time.Now()}, nil))
 }
 
+// Unfinish keeps other jobs from evicting this one until Keep is called.
+func (j *Job) Unfinish(ctx context.Context) error {
+	return j.files.Remove(ctx, storage.Join(j.address, usageFile))
+}
+
 // Everything is the limit for Evict that leaves nothing, not even the results of unfinished runs.
 const Everything = -1
 

@@ -53,3 +53,10 @@ func TestFullDisk(t *testing.T) {
 		})
 	}
 }
+
+func TestTheFirstFewMapsForetellNothing(t *testing.T) {
+	p := scripted(t, "case $MRCTL_TASK in map-[01]) head -c 48000 /dev/urandom | base64 ;; esac")
+	p.Write("in.txt", strings.Repeat("a\n", 80))
+	smallDisk(t, p)
+	p.Succeed("--work-dir=disk/work", "--split-size=1", "--parallelism=1")
+}

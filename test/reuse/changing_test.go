@@ -87,3 +87,19 @@ func TestTouchedInputIsNoFault(t *testing.T) {
 	}
 	wantOutput(t, p, "aaaaaaa\none\nthr\ntwo\nzzzzzzz\n")
 }
+
+func TestAnInputThatComesBackIsReadAgain(t *testing.T) {
+	p, o := changeDuring(t, "in/a", func(p *harness.Project) {
+		must(t, os.Rename(p.Path("in"), p.Path("old")))
+		for name, content := range map[string]string{"in/a": "aaaaaaa\n", "in/log": "ONE\nTWO\nTHREE\n", "in/z": "Z\nZ\nZ\nZ\nZ\n"} {
+			p.Write(name, content)
+		}
+	})
+	if o.Exit != 1 {
+		t.Fatalf("exit status %d:\n%s", o.Exit, o.Stderr)
+	}
+	must(t, os.RemoveAll(p.Path("in")))
+	must(t, os.Rename(p.Path("old"), p.Path("in")))
+	p.Succeed()
+	wantOutput(t, p, "aaaaaaa\none\nthr\ntwo\nzzzzzzz\n")
+}

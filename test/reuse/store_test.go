@@ -123,3 +123,15 @@ func TestRunsRacingForOneOutput(t *testing.T) {
 		wantOutput(t, p, winner+strings.Replace(sorted, "\n", "\n"+winner, 5))
 	}
 }
+
+func TestAnUnfinishedJobIsNotEvicted(t *testing.T) {
+	p := newProject(t, "grep -v bad", "cache: true\nmax_attempts: 1\n")
+	p.Succeed()
+	p.Write("in/d", "bad\n")
+	p.Expect(1, nil)
+	p.Succeed("--output=other", "--mapper=cat", "--cache-size=1")
+	p.Write("in/d", "d1\n")
+	if !p.Succeed().Run.Tasks[0].Reused {
+		t.Error("the unfinished job lost its results")
+	}
+}
