@@ -137,3 +137,17 @@ func TestASideFolderKeepsItsDotFiles(t *testing.T) {
 		equal(t, "the side files", p.Sorted("out"), "lib/.rc\n")
 	}
 }
+
+func TestAHangUnderTimeoutIsTheFilesFault(t *testing.T) {
+	p := inProcesses(t, convert+"skip_bad_records: 1\ntimeout: 4s\nsplit_size: 1MiB", documents(3, map[int]string{1: "hang"}))
+	checkConverted(t, p, p.Succeed(), 2, map[task.Text]string{"in/0001": "half of timeout"})
+}
+
+func TestABackgroundChildMayHoldStderr(t *testing.T) {
+	for _, format := range []string{"lines", "paths"} {
+		p := inProcesses(t, "reducers: 0\nmax_attempts: 1\nstall_timeout: 20s\ninput_format: "+format, documents(1, nil))
+		o := p.Succeed("--mapper", "sleep 60 >/dev/null & echo done; echo reporter:counter:tool,files,1 >&2")
+		equal(t, "the lines", p.Sorted("out"), "done\n")
+		equal(t, "the counter", o.Run.Counters["tool.files"], 1)
+	}
+}

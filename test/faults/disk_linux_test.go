@@ -60,3 +60,9 @@ func TestTheFirstFewMapsForetellNothing(t *testing.T) {
 	smallDisk(t, p)
 	p.Succeed("--work-dir=disk/work", "--split-size=1", "--parallelism=1")
 }
+
+func TestAFullDiskIsNoFilesFault(t *testing.T) {
+	p := scripted(t, "head -c 5000000 /dev/zero >$MRCTL_OUTPUT_DIR/large")
+	smallDisk(t, p)
+	p.Expect(1, []string{"the disk is full"}, "--work-dir=disk/work", "--input-format=paths", "--skip-bad-records=1")
+}

@@ -25,6 +25,8 @@ type command struct {
 	stderr  reports
 	// patience, if not 0, is how long one run may be silent before it is killed.
 	patience time.Duration
+	// patienceKey names the setting that it comes from.
+	patienceKey string
 
 	// pipes holds our ends of stdin, stdout and stderr; a closed one is -1.
 	pipes    [3]unix.PollFd
@@ -59,17 +61,35 @@ func (c *command) run(env []string, feed func() error) error {
 	}
 	_ = c.flush()
 	c.close(0)
-	for c.err == nil && (c.pipes[1].Fd >= 0 || c.pipes[2].Fd >= 0) {
+	for c.err == nil && c.pipes[1].Fd >= 0 {
 		c.poll()
 	}
 	c.close(1)
+	// A child in the background may hold stderr for ever.
+	ended := reap(process)
+	for c.err == nil && c.pipes[2].Fd >= 0 && len(ended) == 0 {
+		c.poll()
+	}
+	c.drainStderr()
 	c.close(2)
 	// A run that was cut short must leave no half line to the next.
 	c.stdout.reset()
 	c.stderr.finish()
 	c.stderr.flush()
-	status := c.wait(process)
-	return cmp.Or(c.err, c.judge(status))
+	status := c.wait(process, ended)
+	return c.excuse(cmp.Or(c.err, c.judge(status)))
+}
+
+// drainStderr takes what the pipe holds, and does not wait for more.
+func (c *command) drainStderr() {
+	for taken := 0; taken < pipeSize && c.pipes[2].Fd >= 0; {
+		n, _ := unix.Read(int(c.pipes[2].Fd), c.stderr.space())
+		if n <= 0 {
+			return
+		}
+		c.stderr.took(n)
+		taken += n
+	}
 }
 
 func (c *command) start(env []string) (*os.Process, error) {
@@ -197,13 +217,13 @@ func (c *command) checkStall(progressed bool) {
 		c.lastSign = time.Now()
 	} else if c.patience > 0 && time.Since(c.lastSign) > c.patience {
 		c.err = cmp.Or[error](c.err, &task.Failure{
-			Outcome: task.TimedOut, Message: fmt.Sprintf("the %s made no progress for %v (stall_timeout)", c.role, c.patience),
+			Outcome: task.TimedOut, Message: fmt.Sprintf("the %s made no progress for %v (%s)", c.role, c.patience, c.patienceKey),
 		})
 	}
 }
 
-// wait returns the command's status once it has ended, and kills it if its run has failed.
-func (c *command) wait(process *os.Process) syscall.WaitStatus {
+// reap returns a channel that holds the status of process once it has ended.
+func reap(process *os.Process) <-chan syscall.WaitStatus {
 	ended := make(chan syscall.WaitStatus, 1)
 	go func() {
 		var status syscall.WaitStatus
@@ -214,6 +234,11 @@ func (c *command) wait(process *os.Process) syscall.WaitStatus {
 		}
 		ended <- status
 	}()
+	return ended
+}
+
+// wait returns the command's status once it has ended, and kills it if its run has failed.
+func (c *command) wait(process *os.Process, ended <-chan syscall.WaitStatus) syscall.WaitStatus {
 	for ticks := time.Tick(100 * time.Millisecond); ; {
 		if c.err != nil {
 			_ = process.Kill()

@@ -49,6 +49,20 @@ func (c *command) judge(status syscall.WaitStatus) error {
 	return failure
 }
 
+// excuse lays a failed run to the disk if that is all but full, as a command cannot say so by its status.
+func (c *command) excuse(err error) error {
+	const leastFree = 256 << 10
+	var disk syscall.Statfs_t
+	if err == nil || !engine.Classify(err).Blames() || syscall.Statfs(c.attempt.Path(task.ScratchDir), &disk) != nil {
+		return err
+	}
+	// Some file systems report no size at all.
+	if disk.Blocks == 0 || disk.Bavail*uint64(disk.Bsize) >= leastFree {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", syscall.ENOSPC, task.Reason(err.Error()))
+}
+
 const notRunnable = "\nA program must be in the image. A script must be named in `files`, " +
 	"and its #! line must name such a program and end in LF, not CRLF."
 

@@ -34,7 +34,10 @@ type tool struct {
 func newTool(a *engine.Attempt, handle func(line []byte)) *tool {
 	t := &tool{files: a.Path(task.ScratchDir, task.FilesDir), counts: map[string]int64{}}
 	t.command = newCommand(a, "mapper", a.Spec.Commands.Mapper, handle)
-	t.patience = a.Spec.StallTimeout
+	t.patience, t.patienceKey = a.Spec.StallTimeout, "stall_timeout"
+	if half := a.Spec.Timeout / 2; half > 0 && (t.patience == 0 || half < t.patience) {
+		t.patience, t.patienceKey = half, "half of timeout"
+	}
 	if a.Spec.SkipBudget > 0 {
 		t.replay = t.stdout
 		t.stdout.handle = func(line []byte) {
@@ -81,7 +84,9 @@ func (t *tool) handleFile(position task.Position, record []byte) error {
 			return t.keep()
 		}
 		failure := blame(a, err)
-		if a.Fault() != nil || !failure.Blames() || !mayGoOn {
+		// A second hang might outlast the attempt, so the next attempt makes that try.
+		shortOfTime := failure.Outcome == task.TimedOut && a.Spec.Timeout > 0
+		if a.Fault() != nil || !failure.Blames() || !mayGoOn || shortOfTime {
 			return failure
 		}
 		if try == 2 {

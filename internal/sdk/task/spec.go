@@ -83,6 +83,7 @@ type Spec struct {
 	Contained    bool          `json:"contained,omitempty"`
 	Memory       int64         `json:"memory"`
 	AtMaxMemory  bool          `json:"at_max_memory,omitempty"`
+	Timeout      time.Duration `json:"timeout,omitempty"`
 	StallTimeout time.Duration `json:"stall_timeout,omitempty"`
 	// Skip lists, in order, the records to leave out. SkipBudget is how many more the job may set aside.
 	Skip       []Position `json:"skip,omitempty"`
