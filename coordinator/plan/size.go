@@ -28,8 +28,8 @@ const (
 	manyTasks              = 2000
 	largestReducer         = 4 << 30
 	mostReducers           = 10_000
-	// MostMaps is far above what the default sizes give for 100 TB.
-	MostMaps = 1_000_000
+	// mostMaps is far above what the default sizes give for 100 TB.
+	mostMaps = 1_000_000
 	// cutsPerTask makes pieces small enough to pack into even tasks.
 	cutsPerTask = 16
 )
@@ -121,7 +121,7 @@ func (s Sizing) Divide(matched []Map, cut Cutter) ([]Map, error) {
 		for _, packed := range s.pack(pieces, target) {
 			maps = append(maps, Map{Pieces: join(packed), Stored: Fresh})
 		}
-		if len(maps) > MostMaps {
+		if len(maps) > mostMaps {
 			return nil, errTooManyMaps
 		}
 	}
@@ -147,7 +147,7 @@ func (s Sizing) cutFiles(joined, old []Piece, every int64, cut Cutter) ([]Piece,
 		switch joined[i].Every = 0; {
 		case p.Length <= every:
 			parts[i] = joined[i : i+1]
-		case records.Cuttable(p.Split) && p.Length/every > cutsPerTask*MostMaps:
+		case records.Cuttable(p.Split) && p.Length/every > cutsPerTask*mostMaps:
 			return nil, cmp.Or(cutting.Wait(), errTooManyMaps)
 		case failed.Err() == nil:
 			cutting.Go(func() (err error) {

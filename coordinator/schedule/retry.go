@@ -24,7 +24,7 @@ type retries struct {
 }
 
 // The bounds on what does not use up MaxAttempts. With the pauses below, an
-// engine has about four minutes to come back, and a service at least an hour.
+// engine has about five minutes to come back, and a service at least an hour.
 const (
 	maxFaults    = 20
 	maxDeferrals = 80

@@ -212,9 +212,6 @@ func (s *Scheduler) Tally() Tally {
 	return tally
 }
 
-// Skipped is how many records the stage has set aside.
-func (s *Scheduler) Skipped() int { return s.skipped }
-
 func (s *Scheduler) find(id AttemptID) *attempt {
 	for _, a := range s.running {
 		if a.id.Index == id.Index && a.id == id {

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/mrctl/mrctl/internal/sdk/tree"
 )
 
 // Local is the Store of this machine's files.
@@ -161,17 +163,7 @@ func (Local) Remove(_ context.Context, addresses ...string) error {
 
 // RemoveAll implements Store.
 func (Local) RemoveAll(_ context.Context, folder string) error {
-	if err := os.RemoveAll(folder); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	// WalkDir visits a folder before it reads it. What cannot be mended fails again below.
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(folder)
+	return tree.RemoveAll(folder)
 }
 
 // Lock implements Store with flock, so the lock ends with its process. The file

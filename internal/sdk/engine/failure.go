@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"syscall"
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/shuffle"
@@ -57,9 +56,8 @@ func Classify(err error) *task.Failure {
 		failure = *known
 	} else if damaged, ok := errors.AsType[*shuffle.DamagedError](err); ok {
 		failure.Outcome, failure.Damaged = task.Lost, damaged.Segments
-	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		failure.Outcome, failure.Permanent = task.Lost, true
-		err = fmt.Errorf("the disk is full: %w. Free some space or set compress_shuffle, and run again: finished work is kept", err)
+	} else if full := task.FullDisk(err); full != nil {
+		failure.Outcome, failure.Permanent, err = task.Lost, true, full
 	} else {
 		failure.Permanent = badInput || badOutput
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mrctl/mrctl/internal/sdk/cgroup"
 	"github.com/mrctl/mrctl/internal/sdk/engine"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/tree"
 )
 
 // tool is a mapper that is run once for each whole file. What a run prints,
@@ -124,7 +125,7 @@ func (t *tool) runOn(record []byte) error {
 // reset drops what the last run left.
 func (t *tool) reset() (err error) {
 	clear(t.counts)
-	if err := cmp.Or(removeAll(t.files), os.Mkdir(t.files, 0o777)); err != nil || t.attempt.Spec.SkipBudget == 0 {
+	if err := cmp.Or(tree.RemoveAll(t.files), os.Mkdir(t.files, 0o777)); err != nil || t.attempt.Spec.SkipBudget == 0 {
 		return err
 	}
 	if t.spool == nil {
@@ -142,7 +143,7 @@ func (t *tool) keep() error {
 	for name, n := range t.counts {
 		t.attempt.Count(name, n)
 	}
-	if err := unlock(t.files); err != nil {
+	if err := tree.Unlock(t.files); err != nil {
 		return err
 	}
 	if err := t.moveFiles(t.files, t.attempt.Path(task.OutDir, task.FilesDir)); err != nil || t.spool == nil {
@@ -159,27 +160,6 @@ func (t *tool) keep() error {
 		return nil
 	}
 	return err
-}
-
-// unlock lets the owner change all folders under dir. An unpacked archive may have read-only ones.
-func unlock(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil || info.Mode()&0o700 == 0o700 {
-			return err
-		}
-		return os.Chmod(path, info.Mode()|0o700)
-	})
-}
-
-func removeAll(dir string) error {
-	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	return cmp.Or(unlock(dir), os.RemoveAll(dir))
 }
 
 // moveFiles merges the folder from into the folder to.

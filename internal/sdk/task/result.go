@@ -1,7 +1,10 @@
 package task
 
 import (
+	"errors"
+	"fmt"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -85,4 +88,12 @@ func Reason(message string) string {
 	const longest = 300
 	line, _, _ := strings.Cut(message, "\n")
 	return line[:min(len(line), longest)]
+}
+
+// FullDisk returns err with its remedy if its cause is a full disk, and else nil.
+func FullDisk(err error) error {
+	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return nil
+	}
+	return fmt.Errorf("the disk is full: %w. Free some space or set compress_shuffle, and run again: finished work is kept", err)
 }
