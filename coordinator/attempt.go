@@ -39,8 +39,9 @@ type attempt struct {
 	mounts  []runner.Mount
 	inbound handoff.Inbound
 
-	entry history.Attempt
-	log   attemptLog
+	worker runner.Worker
+	entry  history.Attempt
+	log    attemptLog
 	// record describes the result. storing is true once any of it may be in the store.
 	record  *store.Record
 	storing bool
@@ -104,10 +105,10 @@ func (a *attempt) run() *task.Failure {
 	if err != nil {
 		return lost(err)
 	}
-	a.entry.Worker = worker.ID()
+	a.worker, a.entry.Worker = worker, worker.ID()
 	a.recordEntry()
 	defer context.AfterFunc(a.ctx, worker.Kill)()
-	return a.converse(worker)
+	return a.converse()
 }
 
 // lost turns an error of the coordinator's or the runner's into a failure that is not the function's.
@@ -203,4 +204,9 @@ func (a *attempt) recordEnd(failure *task.Failure) {
 }
 
 // cleanUp ignores errors: the next run removes what is left.
-func (a *attempt) cleanUp() { _ = storage.Local{}.RemoveAll(a.ctx, a.root) }
+func (a *attempt) cleanUp() {
+	if a.worker != nil {
+		a.awaitExit()
+	}
+	_ = storage.Local{}.RemoveAll(a.ctx, a.root)
+}

@@ -13,7 +13,6 @@ import (
 // conversation is the coordinator's end of the protocol with one worker.
 type conversation struct {
 	*attempt
-	worker runner.Worker
 	// answers keeps a worker that does not read from holding the conversation up.
 	answers              chan wire.Answer
 	assigned, lastAnswer time.Time
@@ -29,9 +28,9 @@ const (
 	renewEvery   = wire.Lease / 12
 )
 
-// converse serves a worker until it has ended.
-func (a *attempt) converse(worker runner.Worker) (failure *task.Failure) {
-	c := &conversation{attempt: a, worker: worker, answers: make(chan wire.Answer, 4)}
+// converse serves the worker until its result is known.
+func (a *attempt) converse() (failure *task.Failure) {
+	worker, c := a.worker, &conversation{attempt: a, answers: make(chan wire.Answer, 4)}
 	go func() {
 		for answer := range c.answers {
 			// A worker that cannot be written to has ended, or will ask again.
@@ -59,13 +58,17 @@ func (a *attempt) converse(worker runner.Worker) (failure *task.Failure) {
 			failure = a.commit(submission)
 		}
 	}
-	defer time.AfterFunc(exitPatience, worker.Kill).Stop()
-	exit := worker.Wait()
-	a.entry.Ended = time.Now()
-	if submission == nil && failure == nil {
-		return c.explainExit(exit)
+	// A worker that has submitted has ended all its processes, so the next need not wait for its container to go.
+	if submission == nil {
+		failure = cmp.Or(failure, c.explainExit(a.awaitExit()))
 	}
+	a.entry.Ended = time.Now()
 	return failure
+}
+
+func (a *attempt) awaitExit() runner.Exit {
+	defer time.AfterFunc(exitPatience, a.worker.Kill).Stop()
+	return a.worker.Wait()
 }
 
 // serve answers calls until the worker has submitted for good, or has ended.
@@ -106,6 +109,9 @@ func (c *conversation) applyTask(application *wire.Application) *task.Failure {
 	s := c.stage
 	if application.Version != wire.Version {
 		return &task.Failure{Outcome: task.Lost, Permanent: true, Message: "the image or the worker is from another version of mrctl: build or install it again"}
+	}
+	if c.spec.Contained && !application.SeesOOMKills && !s.run.warnedOfOOM.Swap(true) {
+		s.run.Observer.Note("containers here cannot read their cgroup, so a killed child process is noticed only if the function then fails")
 	}
 	if c.assigned.IsZero() {
 		c.entry.Working = time.Now()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/mrctl/mrctl/configs"
@@ -44,15 +45,16 @@ func (e SetupError) Unwrap() error { return e.Err }
 // run is the state of one run of a job.
 type run struct {
 	Options
-	job     *configs.Job
-	runner  runner.Runner
-	info    runner.Info
-	slots   int
-	stores  storage.Stores
-	state   *store.Job
-	output  *publish.Output
-	history *history.Recorder
-	stages  []*stage
+	job         *configs.Job
+	runner      runner.Runner
+	info        runner.Info
+	slots       int
+	stores      storage.Stores
+	state       *store.Job
+	output      *publish.Output
+	history     *history.Recorder
+	stages      []*stage
+	warnedOfOOM atomic.Bool
 }
 
 // Run runs a job. It returns the run's record, also with an error.
@@ -189,13 +191,13 @@ func (r *run) execute(ctx context.Context) error {
 }
 
 func (r *run) close() {
+	for _, s := range r.stages {
+		s.cleaning.Wait()
+	}
 	if r.runner != nil {
 		if err := r.runner.Close(); err != nil {
 			r.Observer.Note(err.Error())
 		}
-	}
-	for _, s := range r.stages {
-		s.cleaning.Wait()
 	}
 	if r.state != nil {
 		r.state.Unlock()

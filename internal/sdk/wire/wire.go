@@ -34,6 +34,8 @@ type Call struct {
 // Application asks for a task.
 type Application struct {
 	Version int `json:"version"`
+	// SeesOOMKills is false where the worker cannot read its cgroup.
+	SeesOOMKills bool `json:"sees_oom_kills"`
 	// Root is the worker's root folder.
 	Root string `json:"root"`
 }

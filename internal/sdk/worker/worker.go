@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/mrctl/mrctl/internal/sdk/cgroup"
 	"github.com/mrctl/mrctl/internal/sdk/handoff"
 	"github.com/mrctl/mrctl/internal/sdk/redact"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -36,7 +37,7 @@ func Run(root string) error {
 	if err != nil {
 		return err
 	}
-	answer, err := channel.call(ctx, wire.Call{ApplyTask: &wire.Application{Version: wire.Version, Root: root}}, func(a wire.Answer) bool { return a.Task != nil })
+	answer, err := channel.call(ctx, wire.Call{ApplyTask: &wire.Application{Version: wire.Version, Root: root, SeesOOMKills: cgroup.Readable()}}, func(a wire.Answer) bool { return a.Task != nil })
 	if err != nil {
 		return err
 	}
