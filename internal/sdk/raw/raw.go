@@ -59,3 +59,16 @@ func Peek16(b []byte) (first, second uint64, ok bool) {
 	window := (*[16]byte)(p)
 	return binary.LittleEndian.Uint64(window[:8]), binary.LittleEndian.Uint64(window[8:]), true
 }
+
+// Peek64 is Peek16 for 64 bytes, which it copies to words.
+//
+//go:nocheckptr
+//go:norace
+func Peek64(b []byte, words *[8]uint64) (ok bool) {
+	p := Pointer(unsafe.SliceData(b))
+	if len(b) < 64 && (len(b) == 0 || uintptr(p)%smallestPage > smallestPage-64) {
+		return false
+	}
+	*words = *(*[8]uint64)(p)
+	return true
+}
