@@ -74,7 +74,7 @@ func (d *driver) newAttempt(ctx context.Context, start schedule.Start) *attempt 
 				OKExitCodes: s.OKExitCodes, KeyFields: s.KeyFields, PartitionFields: s.PartitionFields,
 			},
 			Contained: s.run.info.Isolated || s.run.info.Remote, Memory: start.Memory, AtMaxMemory: start.AtMaxMemory,
-			StallTimeout: s.StallTimeout, SkipBudget: start.SkipBudget,
+			Timeout: s.Timeout, StallTimeout: s.StallTimeout, SkipBudget: start.SkipBudget,
 		},
 	}
 	a.ctx, a.kill = context.WithCancel(context.WithoutCancel(ctx))
@@ -87,8 +87,14 @@ func (d *driver) newAttempt(ctx context.Context, start schedule.Start) *attempt 
 		a.record.Key, a.bytes, a.pieces = s.recipe.mapKey(s.layout), d.inputs[index].Bytes(), d.inputs[index].Pieces
 		a.record.Pieces, a.spec.Boundaries = a.pieces, s.layout.Boundaries
 	}
+	if kind == task.Map {
+		a.spec.Index, a.record.Index = s.numbers[index], s.numbers[index]
+	}
 	return a
 }
+
+// name is what users call the task. Its function may see another index.
+func (a *attempt) name() string { return task.Name(a.spec.Stage, a.spec.Kind, a.ID.Index) }
 
 // run returns nil if the attempt's result is in the store.
 func (a *attempt) run() *task.Failure {
@@ -154,7 +160,7 @@ func (a *attempt) commit(submission *wire.Submission) (failure *task.Failure) {
 		return lost(runner.Permanent{Err: err})
 	}
 	for _, name := range listing.Refused {
-		s.run.Observer.Note(fmt.Sprintf("%s left %s, which is not a regular file and is not published", a.spec.Name(), name))
+		s.run.Observer.Note(fmt.Sprintf("%s left %s, which is not a regular file and is not published", a.name(), name))
 	}
 	a.record.Files, a.record.Read, a.record.Counters = listing.Files, result.Read, result.Counters
 	a.record.Skipped = a.describe(a.ctx, append(result.Skipped, a.Skip...))
@@ -183,7 +189,7 @@ func (a *attempt) deliver(submission *wire.Submission, listing *handoff.Listing)
 }
 
 func (a *attempt) recordEntry() {
-	a.stage.run.history.Attempt(a.spec.Stage, a.spec.Kind, a.spec.Index, a.entry)
+	a.stage.run.history.Attempt(a.spec.Stage, a.spec.Kind, a.ID.Index, a.entry)
 }
 
 func (a *attempt) recordEnd(failure *task.Failure) {
@@ -195,7 +201,7 @@ func (a *attempt) recordEnd(failure *task.Failure) {
 		a.entry.Ended = time.Now()
 	}
 	if rest := a.log.rest(); len(rest) > 0 {
-		a.stage.run.history.Log(a.spec.Stage, a.spec.Kind, a.spec.Index, a.ID.Number, rest)
+		a.stage.run.history.Log(a.spec.Stage, a.spec.Kind, a.ID.Index, a.ID.Number, rest)
 	}
 	// An attempt that was called off before it had a worker never happened.
 	if a.entry.Worker != "" || a.entry.Outcome != task.Superseded {

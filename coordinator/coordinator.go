@@ -4,18 +4,19 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/mrctl/mrctl/configs"
 	"github.com/mrctl/mrctl/coordinator/publish"
 	"github.com/mrctl/mrctl/coordinator/store"
 	"github.com/mrctl/mrctl/internal/history"
 	"github.com/mrctl/mrctl/internal/inputs"
+	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/storage"
 	"github.com/mrctl/mrctl/runner"
 	"golang.org/x/sync/errgroup"
@@ -79,9 +80,7 @@ func Run(ctx context.Context, job *configs.Job, options Options) (*history.Run, 
 	} else if err = r.execute(held); err != nil && held.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("the lock on the work folder was lost: %w", context.Cause(held))
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		err = fmt.Errorf("the disk is full: %w. Free some space and run again: finished work is kept", err)
-	}
+	err = cmp.Or(task.FullDisk(err), err)
 	r.history.Counters(r.counters())
 	switch {
 	case err != nil && ctx.Err() != nil:

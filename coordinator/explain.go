@@ -45,7 +45,7 @@ func (d *driver) explain(ctx context.Context, finish schedule.Finish) error {
 // explain says what failed, on which record, in the function's own words.
 func (a *attempt) explain(ctx context.Context, failure *task.Failure, advice string) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s failed on attempt %d", a.spec.Name(), a.ID.Number)
+	fmt.Fprintf(&text, "%s failed on attempt %d", a.name(), a.ID.Number)
 	if failure.Outcome != task.Failed {
 		fmt.Fprintf(&text, " (%s)", failure.Outcome)
 	}
@@ -71,7 +71,7 @@ func (a *attempt) explain(ctx context.Context, failure *task.Failure, advice str
 	if lines := a.log.lastLines(); len(lines) > 0 {
 		fmt.Fprintf(&text, "the end of its stderr:\n  | %s\n", strings.Join(lines, "\n  | "))
 	}
-	return &TaskError{a.spec.Name(), strings.TrimSpace(text.String() + advice)}
+	return &TaskError{a.name(), strings.TrimSpace(text.String() + advice)}
 }
 
 // advice names the setting that would let the job go on. mayGrow is true if max_memory was not reached.

@@ -22,7 +22,7 @@ import (
 type Record struct {
 	ID   string    `json:"id"`
 	Kind task.Kind `json:"kind"`
-	// Index is the task's index when it ran, which its files' names hold.
+	// Index is the index that the task's function saw, which its files' names hold.
 	Index int `json:"index"`
 	// Key is a hash of all that fed the task, apart from a map's Pieces.
 	Key    string             `json:"key"`

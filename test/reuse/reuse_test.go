@@ -163,3 +163,18 @@ func TestUnsealedJobReusesOnlyIfTold(t *testing.T) {
 	wantRan(t, p.Succeed("--cache"))
 	wantRan(t, p.Succeed(), allTasks...)
 }
+
+func TestMapsNeverShareAnIndex(t *testing.T) {
+	p := newProject(t, `echo $MRCTL_TASK | tee $MRCTL_OUTPUT_DIR/$MRCTL_TASK >&2; cat`, "cache: true\n")
+	p.Succeed("--reducers=0")
+	p.Write("in/0", "01\n02\n")
+	wantRan(t, p.Succeed("--reducers=0"), "map-0")
+	if !exists(p, "out/files/map-4") || p.Read("out/mr-out-0") != "01\n02\n" {
+		t.Errorf("the output is %q", harness.Snapshot(t, p.Path("out")))
+	}
+	if o := p.Mrctl("debug", "map-0", "--reducers=0"); !strings.Contains(o.Stderr, "map-4\n") {
+		t.Errorf("debug gave the map another index:\n%s", o.Stderr)
+	}
+	p.Write("in/1", "11\n12\n")
+	wantRan(t, p.Succeed("--reducers=0"), "map-1")
+}
