@@ -130,6 +130,9 @@ func (d *driver) debug(ctx context.Context, id schedule.TaskID, debugging Debugg
 	if watch.killed {
 		failure = scheduler.Ended(time.Now(), watch.id, failure, 0)[0].(schedule.Settle).Failure
 	}
+	if failure != nil && debugging.Shell {
+		return nil, SetupError{failure}
+	}
 	if failure != nil {
 		// The log has been shown already.
 		a.log = attemptLog{}

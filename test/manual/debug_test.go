@@ -1,0 +1,37 @@
+package manual
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/mrctl/mrctl/internal/testenv"
+	"github.com/mrctl/mrctl/test/harness"
+)
+
+func TestFromAFailureToItsFix(t *testing.T) {
+	p := harness.New(t, map[string]string{
+		"in/a": "fine\n", "in/b": "bad\n",
+		"check.sh": `read line; echo "saw $line" >&2; [ "$line" = fine ] || exit 3; echo "$line"`,
+		"job.yaml": "image: " + testenv.BusyboxImage(t) + "\nmapper: sh check.sh\nfiles: [check.sh]\ninput: in\noutput: out\nsplit_size: 1\nenv: {MODE: strict}",
+	})
+	failure := p.Expect(1, []string{"exit status 3"}, "--config", "job.yaml", "--max-attempts", "2").Stderr
+	lines := strings.Split(strings.TrimSpace(failure), "\n")
+	debug, path := strings.TrimSpace(lines[len(lines)-1]), firstOnPath(harness.Bin(t))
+	if debug != "mrctl debug map-1 --config job.yaml --max-attempts 2" {
+		t.Fatalf("the failure ends with %q", debug)
+	}
+	wantText(t, shell(t, p.Dir, debug+" || echo exit $?", path), "saw bad", "exit 1")
+	wantText(t, shell(t, p.Dir, `echo 'echo $MODE $MRCTL_TASK $(ls) $(cat $MRCTL_FILE)' | `+debug+" --shell", path), "strict map-1 check.sh bad")
+	wantText(t, shell(t, p.Dir, "mrctl logs map-1 --attempt 2", path), "saw bad")
+	wantText(t, shell(t, p.Dir, "mrctl runs last", path), "map-1", "failed")
+	wantText(t, shell(t, p.Dir, "mrctl report && cat mrctl-report.html", path), "saw bad")
+
+	p.Write("check.sh", "cat")
+	wantText(t, shell(t, p.Dir, debug, path), "map-1 succeeded")
+	if _, err := os.Stat(p.Path("out")); err == nil {
+		t.Error("debug wrote the output")
+	}
+	p.Succeed()
+	wantText(t, shell(t, p.Dir, "mrctl debug reduce-0", path), "reduce-0 succeeded: 2 records in")
+}
