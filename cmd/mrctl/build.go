@@ -39,7 +39,7 @@ func build(cmd *cobra.Command, args []string) error {
 	screen := display.New(os.Stderr, false)
 	defer screen.Close()
 	runtimes := &runtimes{job: &configs.Job{Runtimes: []string{"docker"}}, screen: screen}
-	defer runtimes.release()
+	defer runtimes.holdUntilHere()
 	engine, err := runtimes.open(cmd.Context())
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func debugTask(cmd *cobra.Command, inputs []string, debugging coordinator.Debugg
 	result, err := coordinator.Debug(cmd.Context(), job, coordinator.Options{Observer: screen, OpenRunner: runtimes.open}, debugging)
 	screen.Close()
 	log.Close()
-	runtimes.release()
+	runtimes.holdUntilHere()
 	if result != nil {
 		fmt.Fprintf(os.Stderr, "%s succeeded: %s in, %s out. Nothing was committed.\n", debugging.Task,
 			display.Plural(result.Stats.RecordsIn, "record"), display.Count(result.Stats.RecordsOut))

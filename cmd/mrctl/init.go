@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/mrctl/mrctl/configs"
 	"github.com/mrctl/mrctl/internal/scaffold"
 	"github.com/spf13/cobra"
 )
@@ -34,20 +33,4 @@ func newInit() *cobra.Command {
 	cmd.Flags().StringVarP(&language, "language", "l", string(scaffold.Go), "go or python")
 	_ = cmd.RegisterFlagCompletionFunc("language", cobra.FixedCompletions([]string{string(scaffold.Go), string(scaffold.Python)}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
-}
-
-func newSchema() *cobra.Command {
-	return &cobra.Command{
-		Use:     "schema",
-		Short:   "Print the JSON Schema of job.yaml, for editors",
-		Example: "  mrctl schema > job.schema.json",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			schema, err := configs.Schema()
-			if err == nil {
-				_, err = os.Stdout.Write(schema)
-			}
-			return err
-		},
-	}
 }

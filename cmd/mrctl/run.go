@@ -52,7 +52,7 @@ func runJob(cmd *cobra.Command, args []string, flags runFlags) error {
 	flags.Observer, flags.OpenRunner = screen, runtimes.open
 	run, err := coordinator.Run(cmd.Context(), job, flags.Options)
 	screen.Close()
-	runtimes.release()
+	runtimes.holdUntilHere()
 	if failed, ok := errors.AsType[*coordinator.TaskError](err); ok {
 		const hint = "\nTo run just this task again:\n  "
 		// The record may be kept or passed on.

@@ -55,5 +55,5 @@ func (r *runtimes) openOne(ctx context.Context, name string) (runner.Runner, err
 	return docker.New(ctx, docker.Options{Builder: r.builder, StageDir: filepath.Join(r.job.LocalDir(), workersDir), Pulling: r.screen.Pulling})
 }
 
-// release ends the builder's hold on the binaries, which keeps other processes from cleaning them away.
-func (r *runtimes) release() { runtime.KeepAlive(r.builder) }
+// holdUntilHere keeps the builder reachable, and so its locks on the binaries, which other processes would clean away.
+func (r *runtimes) holdUntilHere() { runtime.KeepAlive(r.builder) }
