@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mrctl/mrctl/internal/failpoint"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -89,39 +90,48 @@ func (f *fixture) checkFailedCommit(want harness.Files, hook func(step string) e
 	}
 }
 
-// heldWorker is reported to have ended only after it was superseded, by when its result is in the store.
-type heldWorker struct {
-	runner.Worker
-	superseded <-chan struct{}
-}
-
-func (w heldWorker) Wait() runner.Exit {
-	<-w.superseded
-	return w.Worker.Wait()
-}
-
+// The first attempt at map-0 succeeds, and is held with its files in the store until a backup has won.
 func TestLateDuplicateIsDropped(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, `mapper: 'sed "s/$/$MRCTL_ATTEMPT/"; echo reporter:counter:maps,attempt$MRCTL_ATTEMPT,1 >&2'`+
 		"\nreducers: 2\nspeculate: true\ncache: true\n", "a\nb\n", "c\nd\n")
-	var held atomic.Bool
+	var started, held atomic.Bool
+	first, holding := make(chan context.Context, 1), make(chan struct{})
 	f.start = func(ctx context.Context, r runner.Runner, spec runner.Spec) (runner.Worker, error) {
-		worker, err := r.Start(ctx, spec)
-		if err == nil && strings.Contains(spec.Name, "-map-0-") && !held.Swap(true) {
-			worker = heldWorker{worker, ctx.Done()}
+		if strings.Contains(spec.Name, "-map-0-") && !started.Swap(true) {
+			first <- ctx
+		} else {
+			select {
+			case <-holding:
+			case <-ctx.Done():
+			}
 		}
-		return worker, err
+		return r.Start(ctx, spec)
 	}
-	outcome := f.succeed()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	outcome, err := f.run(failpoint.With(ctx, func(step string) error {
+		if strings.HasPrefix(step, "recording") && !held.Swap(true) {
+			close(holding)
+			<-(<-first).Done()
+		}
+		return nil
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if maps := f.stored("stage-/maps/*"); len(maps) != 2 {
+		t.Errorf("the store holds %v", maps)
+	}
 	f.expectLines("a2\nb2\nc1\nd1\n")
-	if attempts := outcome.Run.Tasks[0].Attempts; len(attempts) != 2 || attempts[0].Outcome != task.Superseded || !attempts[1].Backup {
+	if attempts := outcome.Tasks[0].Attempts; len(attempts) != 2 || attempts[0].Outcome != task.Superseded || !attempts[1].Backup {
 		t.Errorf("map-0's attempts are %+v", attempts)
 	}
-	if counters := outcome.Run.Counters; counters["maps.attempt1"] != 1 || counters["maps.attempt2"] != 1 {
+	if counters := outcome.Counters; counters["maps.attempt1"] != 1 || counters["maps.attempt2"] != 1 {
 		t.Errorf("the counters are %v", counters)
 	}
-	if ran, maps := f.succeed().Ran(), f.stored("stage-/maps/*"); ran != nil || len(maps) != 2 {
-		t.Errorf("the next run ran %v, and keeps %v", ran, maps)
+	if ran := f.succeed().Ran(); ran != nil {
+		t.Errorf("the next run ran %v", ran)
 	}
 	f.expectLines("a2\nb2\nc1\nd1\n")
 }
