@@ -177,8 +177,11 @@ func testCommands(t *testing.T) {
 // followLog starts to read the log of a task's pod. What it returns waits for the pod's end.
 func (s site) followLog(p *harness.Project, name string) (finish func() string) {
 	s.t.Helper()
+	pod := attemptsOf(p, name)[0].Worker
+	// A pod's status lags behind it, and its log is refused until that has caught up.
+	p.WaitUntil("the pod shows as running", func() bool { return s.kubectl("get", "pod", pod, "--output=jsonpath={.status.phase}") == "Running" })
 	command := exec.CommandContext(s.t.Context(), os.Getenv("MRCTL_TEST_KUBECTL"), "logs", "--follow", "--container=worker",
-		"--cache-dir", s.t.TempDir(), "--namespace", s.namespace, attemptsOf(p, name)[0].Worker)
+		"--cache-dir", s.t.TempDir(), "--namespace", s.namespace, pod)
 	pipe, err := command.StdoutPipe()
 	check(s.t, err)
 	check(s.t, command.Start())
