@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mrctl/mrctl/coordinator/plan"
@@ -109,7 +110,7 @@ func (a *attempt) run() *task.Failure {
 		Memory: a.Memory, CPUs: s.CPUs, Scratch: 3 * a.bytes, Network: s.Network,
 	})
 	if err != nil {
-		return lost(err)
+		return notStarted(err)
 	}
 	a.worker, a.entry.Worker = worker, worker.ID()
 	a.recordEntry()
@@ -117,7 +118,15 @@ func (a *attempt) run() *task.Failure {
 	return a.converse()
 }
 
-// lost turns an error of the coordinator's or the runner's into a failure that is not the function's.
+// notStarted goes by the runner's word: a file that is missing may be the socket of an engine that restarts.
+func notStarted(err error) *task.Failure {
+	if _, permanent := errors.AsType[runner.Permanent](err); permanent || errors.Is(err, syscall.ENOSPC) {
+		return lost(err)
+	}
+	return &task.Failure{Outcome: task.Lost, Message: err.Error()}
+}
+
+// lost turns an error of the coordinator's into a failure that is not the function's.
 func lost(err error) *task.Failure {
 	failure := handoff.TransferFailure(err)
 	if _, permanent := errors.AsType[runner.Permanent](err); permanent || errors.Is(err, os.ErrPermission) {

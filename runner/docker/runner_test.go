@@ -190,6 +190,7 @@ func TestSweep(t *testing.T) {
 }
 
 func TestShellWithoutSh(t *testing.T) {
+	testenv.Docker(t)
 	w := runnertest.Start(t, newRunner(t, Options{}), busyboxSpec(t, "ENV PATH=/nowhere"))
 	expectError(t, w.Worker.(runner.Shell).Shell(t.Context(), runner.TaskDir, nil), "the image has no sh")
 }

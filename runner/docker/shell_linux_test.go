@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mrctl/mrctl/internal/testenv"
 	"github.com/mrctl/mrctl/runner"
 	"github.com/mrctl/mrctl/runner/runnertest"
 )
@@ -33,6 +34,7 @@ func openTerminal(t *testing.T, size unix.Winsize) (user, program *os.File) {
 }
 
 func TestShellOnATerminal(t *testing.T) {
+	testenv.Docker(t)
 	w := runnertest.Start(t, newRunner(t, Options{}), busyboxSpec(t))
 	user, program := openTerminal(t, unix.Winsize{Row: 31, Col: 117})
 	runnertest.Redirect(t, &os.Stdin, program)
