@@ -97,6 +97,7 @@ func TestErrors(t *testing.T) {
 		{minimal + "stages: {name: a}", "", "job.yaml:4: stages: expected a list"},
 		{staged + "- count", "", "job.yaml:5: expected a map"},
 		{staged + "- reducers: 1", "", "job.yaml:5: this stage has no `name`"},
+		{staged + "- reducers: 1\n- name: b", "", "job.yaml:5: this stage has no `name`"},
 		{staged + "- name: a/b", "", "is not a stage's name"},
 		{staged + "- name: a\n- name: a", "", "job.yaml:6: name: an earlier stage is also called"},
 		{staged + "- name: count\n- {name: b, input: {x: {stage: cuont}}}", "", `job.yaml:6: input.x.stage: "cuont" is not an earlier stage; did you mean "count"?`},

@@ -12,30 +12,33 @@ import (
 // MRCTL_ variables and the job file beneath them. The args are inputs.
 //
 // The job file is --config or MRCTL_CONFIG. Without either it is ./job.yaml, if
-// that exists and no flag names a function, mapper or image. The error has a
-// line for each fault.
+// that exists and the flags do not name both code and an output. The error has
+// a line for each fault.
 func Load(flags *pflag.FlagSet, args []string) (*Job, error) {
 	// Flags that name both code and an output are a job of their own, and not changes to the default file's.
-	s, err := gather(flags, namesCode(flags) && flags.Changed("output"))
+	namesCode := slices.ContainsFunc([]string{"function", "mapper", "image"}, flags.Changed)
+	s, err := gather(flags, namesCode && flags.Changed("output"))
 	if err != nil {
 		return nil, err
 	}
 	s.addInputs(args)
 	drafts := s.drafts()
+	var names []string
+	for _, d := range drafts {
+		if d.stages != nil && s.problems.err() == nil {
+			d.checkName(names)
+		}
+		names = append(names, d.stage.Name)
+	}
 	// The checks would only repeat, in other words, a fault in a single key.
 	if err := s.problems.err(); err != nil {
 		return nil, err
 	}
 	last := drafts[len(drafts)-1]
 	job := last.job
-	var earlier []string
-	for _, d := range drafts {
-		if d.stages != nil {
-			d.checkName(earlier)
-		}
-		d.finishStage(earlier, d == last, job.Runtimes)
+	for i, d := range drafts {
+		d.finishStage(names[:i], d == last, job.Runtimes)
 		job.Stages = append(job.Stages, d.stage)
-		earlier = append(earlier, d.stage.Name)
 	}
 	last.checkRuntimes()
 	last.checkOutput(&job)
@@ -45,10 +48,6 @@ func Load(flags *pflag.FlagSet, args []string) (*Job, error) {
 	return &job, nil
 }
 
-func namesCode(flags *pflag.FlagSet) bool {
-	return slices.ContainsFunc([]string{"function", "mapper", "image"}, flags.Changed)
-}
-
 // LoadCode returns the job's stages with only Name, Function and Image filled
 // in; a stage of commands has no Function. It needs no input, output or secrets.
 // One argument may name a function, which then stands in for all the stages.
@@ -56,7 +55,7 @@ func LoadCode(flags *pflag.FlagSet, args []string) ([]Stage, error) {
 	if len(args) > 1 {
 		return nil, fmt.Errorf("expected one function, a folder or a .go file, but got %d", len(args))
 	}
-	s, err := gather(flags, len(args) == 1 || namesCode(flags))
+	s, err := gather(flags, len(args) == 1 || flags.Changed("function"))
 	if err != nil {
 		return nil, err
 	}
