@@ -54,3 +54,11 @@ func (f *flagTexts) String() string {
 	}
 	return f.texts[len(f.texts)-1]
 }
+
+// Uses returns the text of each use of a flag that was given.
+func Uses(flag *pflag.Flag) []string {
+	if f, ok := flag.Value.(*flagTexts); ok {
+		return f.texts
+	}
+	return []string{flag.Value.String()}
+}

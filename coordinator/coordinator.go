@@ -82,6 +82,11 @@ func Run(ctx context.Context, job *configs.Job, options Options) (*history.Run, 
 	}
 	err = cmp.Or(task.FullDisk(err), err)
 	r.history.Counters(r.counters())
+	defer func() {
+		if err := r.history.Err(); err != nil {
+			r.Observer.Note("the run's history has gaps: " + err.Error())
+		}
+	}()
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return r.history.End(history.Interrupted, "interrupted"), context.Canceled
@@ -186,7 +191,10 @@ func (r *run) execute(ctx context.Context) error {
 	if err := r.publish(ctx); err != nil {
 		return err
 	}
-	return r.tidy(ctx)
+	if err := r.tidy(ctx); err != nil {
+		return fmt.Errorf("the output is complete, but tidying the work folder failed: %w", err)
+	}
+	return nil
 }
 
 func (r *run) close() {

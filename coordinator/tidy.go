@@ -27,7 +27,7 @@ func (r *run) tidy(ctx context.Context) error {
 			keep, keptBytes = s.results(), keptBytes+size
 		}
 		if err := s.finish(ctx, keep); err != nil {
-			return fmt.Errorf("the output is complete, but tidying the work folder failed: %w", err)
+			return err
 		}
 		if kept = append(kept, s.Name); r.KeepIntermediate && s.layout.Reducers > 0 {
 			r.Observer.Note("the intermediate files are in " + s.store.Results(task.Map))

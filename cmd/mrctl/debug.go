@@ -65,11 +65,7 @@ func debugCommand(run *cobra.Command, inputs []string, task string, hideEnv bool
 		if jobFlags.Lookup(flag.Name) == nil {
 			return
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
+		for _, value := range configs.Uses(flag) {
 			if name, _, _ := strings.Cut(value, "="); hideEnv && flag.Name == "env" {
 				value = name + "=..."
 			}

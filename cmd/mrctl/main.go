@@ -35,16 +35,23 @@ func main() {
 
 // execute is the one place that turns errors into words and exit statuses.
 func execute() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Listening for a hang-up would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		stopping = append(stopping, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
 	defer stop()
 	// A second Ctrl-C ends mrctl at once. Its workers then see that it is gone.
 	context.AfterFunc(ctx, stop)
-	err := newRoot().ExecuteContext(ctx)
+	cmd, err := newRoot().ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	if ctx.Err() != nil {
-		fmt.Fprintln(os.Stderr, "mrctl: interrupted. Finished work is kept, and the same command goes on from there.")
+		if cmd.Name() == "run" {
+			fmt.Fprintln(os.Stderr, "mrctl: interrupted. Finished work is kept, and the same command goes on from there.")
+		}
 		return exitInterrupted
 	}
 	fmt.Fprintln(os.Stderr, "mrctl:", display.Clean(err.Error()))

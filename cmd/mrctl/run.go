@@ -38,7 +38,7 @@ func newRun() *cobra.Command {
 	cmd.Flags().BoolVar(&flags.NoCache, "no-cache", false, "reuse no stored result")
 	cmd.Flags().BoolVar(&flags.KeepIntermediate, "keep-intermediate", false, "leave every mr-X-Y in the work folder, and say where")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the run's record on stdout, on failure too")
-	cmd.Flags().BoolVarP(&flags.quiet, "quiet", "q", false, "print only errors")
+	cmd.Flags().BoolVarP(&flags.quiet, "quiet", "q", false, "print only errors, and a change of runtime")
 	return cmd
 }
 

@@ -38,7 +38,7 @@ func (r *runtimes) open(ctx context.Context) (_ runner.Runner, err error) {
 			continue
 		}
 		if i > 0 {
-			r.screen.Note(fmt.Sprintf("%s is not available, so the job runs on the %s runtime", r.job.Runtimes[0], name))
+			r.screen.Warn(fmt.Sprintf("%s is not available, so the job runs on the %s runtime\n  (%v)", r.job.Runtimes[0], name, failures[0]))
 		}
 		return opened, nil
 	}

@@ -36,7 +36,7 @@ type screen interface {
 }
 
 // New starts a display: bars on a terminal, occasional lines elsewhere, and
-// nothing at all if quiet. Write nothing else to stderr until Close.
+// only warnings if quiet. Write nothing else to stderr until Close.
 func New(stderr *os.File, quiet bool) *Display {
 	if out := cupwriter.New(stderr, false); out.IsTerminal() && os.Getenv("TERM") != "dumb" {
 		return start(&terminal{out: out, size: out.GetTermSize, color: os.Getenv("NO_COLOR") == ""}, quiet)
@@ -52,12 +52,19 @@ func start(to screen, quiet bool) *Display {
 
 // Note shows a line above the bars.
 func (d *Display) Note(text string) {
+	if !d.quiet {
+		d.Warn(text)
+	}
+}
+
+// Warn is Note for what even a quiet display must show.
+func (d *Display) Warn(text string) {
 	d.update(func(b *board) { b.note(strings.TrimRight(Clean(text), "\n")) })
 }
 
 // Progress updates a phase's bar. The phase has ended when all its tasks are done.
 func (d *Display) Progress(p history.Progress) {
-	if p.Tasks == 0 {
+	if p.Tasks == 0 || d.quiet {
 		return
 	}
 	name := history.Phase{Stage: p.Stage, Kind: p.Kind}.Name()
@@ -66,6 +73,9 @@ func (d *Display) Progress(p history.Progress) {
 
 // Pulling updates the bar of an image's download. The total may grow, and is 0 while unknown.
 func (d *Display) Pulling(image string, done, total int64) {
+	if d.quiet {
+		return
+	}
 	d.update(func(b *board) {
 		b.set("pull "+Line(image, maxName), history.Progress{Bytes: total, BytesDone: done}, time.Now())
 	})
@@ -78,9 +88,6 @@ func (d *Display) Close() {
 }
 
 func (d *Display) update(change func(*board)) {
-	if d.quiet {
-		return
-	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	change(&d.board)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/mrctl/mrctl/internal/history"
 )
@@ -25,6 +26,14 @@ type source struct {
 // until the run ends.
 func Logs(ctx context.Context, w io.Writer, localDir, runID, taskName string, attempt int, follow bool) error {
 	run, err := history.Load(localDir, runID)
+	for err == nil && follow && isAwaited(run, taskName) {
+		select {
+		case <-time.After(taskPause):
+			run, err = history.Load(localDir, run.ID)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -33,12 +42,25 @@ func Logs(ctx context.Context, w io.Writer, localDir, runID, taskName string, at
 	if err := p.choose(taskName); err != nil {
 		return err
 	}
-	if follow {
-		err = history.Follow(ctx, localDir, run.ID, p.add)
-	} else {
-		err = history.ReadLogs(localDir, run.ID, p.add)
+	if !follow {
+		return errors.Join(history.ReadLogs(localDir, run.ID, p.add), p.finish())
+	}
+	err = history.Follow(ctx, localDir, run.ID, p.add)
+	if ended, err := history.Load(localDir, run.ID); err == nil {
+		p.run = ended
 	}
 	return errors.Join(err, p.finish())
+}
+
+// taskPause separates looks for a task that a run has not planned yet, such as a reducer during the maps.
+const taskPause = time.Second
+
+func isAwaited(run *history.Run, taskName string) bool {
+	if taskName == "" || run.Status != history.Running {
+		return false
+	}
+	_, err := run.Find(taskName)
+	return errors.Is(err, history.ErrNoTask)
 }
 
 type logPrinter struct {

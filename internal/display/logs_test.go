@@ -13,10 +13,11 @@ import (
 func TestLogs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		r, err := history.Begin(dir, history.Run{Tasks: []history.Task{{Kind: task.Reduce, Reused: true}}})
+		r, err := history.Begin(dir, history.Run{})
 		if err != nil {
 			t.Fatal(err)
 		}
+		r.Task(history.Task{Kind: task.Reduce, Reused: true})
 		logs := func(name string, attempt int, follow bool) string {
 			var out strings.Builder
 			if err := Logs(t.Context(), &out, dir, "", name, attempt, follow); err != nil {
@@ -35,8 +36,11 @@ func TestLogs(t *testing.T) {
 			}
 			r.End(history.Succeeded, "")
 		}()
+		awaited := make(chan string)
+		go func() { awaited <- logs("map-1", 1, true) }()
 		const first, other = "==> map-0, attempt 1 <==\n", "\n==> map-1, attempt 1 <==\n\\x1b[2J\n"
 		wantEqual(t, logs("", 0, true), first+"one\n"+other+"\n"+first+"café\nend\n")
+		wantEqual(t, <-awaited, "\\x1b[2J\n")
 		wantEqual(t, logs("", 0, false), first+"one\ncafé\nend\n"+other)
 		wantEqual(t, logs("map-0", 0, true), first+"one\ncafé\nend\n")
 		wantEqual(t, logs("map-0", 1, false), "one\ncafé\nend\n")

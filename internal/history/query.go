@@ -2,12 +2,16 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
+
+// ErrNoTask is in the error of Find for a name that matches no task.
+var ErrNoTask = errors.New("no task")
 
 // Find returns the task of that name. The stage may be left out if only one has such a task.
 func (r *Run) Find(name string) (*Task, error) {
@@ -28,7 +32,7 @@ func (r *Run) Find(name string) (*Task, error) {
 	case len(matches) > 1:
 		return nil, fmt.Errorf("several stages have a %s; name one of %s", name, strings.Join(matches, ", "))
 	case len(r.Tasks) == 0:
-		return nil, fmt.Errorf("run %s has no tasks", r.ID)
+		return nil, fmt.Errorf("run %s has %ws", r.ID, ErrNoTask)
 	}
 	var spans []string
 	for _, phase := range r.Phases() {
@@ -38,7 +42,7 @@ func (r *Run) Find(name string) (*Task, error) {
 		}
 		spans = append(spans, span)
 	}
-	return nil, fmt.Errorf("run %s has no task %q; it has %s", r.ID, name, strings.Join(spans, ", "))
+	return nil, fmt.Errorf("run %s has %w %q; it has %s", r.ID, ErrNoTask, name, strings.Join(spans, ", "))
 }
 
 // Attempt returns the attempt of that number, or nil.

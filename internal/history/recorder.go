@@ -47,9 +47,6 @@ func Begin(localDir string, run Run) (*Recorder, error) {
 			return nil, fmt.Errorf("cannot record the run in %s: %w", localDir, err)
 		}
 	}
-	for _, t := range run.Tasks {
-		r.Task(t)
-	}
 	return r, nil
 }
 

@@ -43,7 +43,7 @@ func failuresOf(localDir string, run *history.Run, attempts []attempt) (excerpt[
 	}
 	slices.SortStableFunc(all, func(a, b failure) int { return cmp.Compare(a.rank(), b.rank()) })
 	failures := excerptOf(all, maxFailures)
-	if len(all) == 0 || localDir == "" {
+	if len(all) == 0 {
 		return failures, nil
 	}
 	wanted := map[history.LogEntry]*failure{}

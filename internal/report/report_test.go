@@ -36,7 +36,7 @@ func TestRunsThatDidNotFinish(t *testing.T) {
 		if status == history.Running {
 			run.Ended = time.Time{}
 		}
-		wantText(t, render(t, t.TempDir(), run), "map-1, attempt 1: "+state, "(not written)")
+		wantText(t, render(t, t.TempDir(), run), "map-1, attempt 1: "+state, "(run unfinished)")
 	}
 }
 
