@@ -1,5 +1,5 @@
 # Runs mrctl itself in the cluster. It needs rbac.yaml, an image that has mrctl
-# and mrctl-worker on its PATH, and these:
+# on its PATH with the Linux workers of a release archive beside it, and these:
 #
 #   kubectl create configmap mrctl-job --from-file=job.yaml
 #   kubectl create secret generic mrctl-s3 --from-literal=AWS_ACCESS_KEY_ID=... --from-literal=AWS_SECRET_ACCESS_KEY=...

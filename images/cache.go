@@ -104,7 +104,7 @@ func (c *cache) scratch() (string, error) { return os.MkdirTemp(c.path(scratchFo
 // get returns the record under key, and calls build if there is none that still
 // holds. Of several processes that ask at once, one builds and the rest wait.
 func (c *cache) get(ctx context.Context, kind, key string, build func() (record, error)) (record, error) {
-	key = digestOf(recipe, kind, key)
+	key = DigestOf(recipe, kind, key)
 	if found, ok := c.lookup(key); ok {
 		return found, nil
 	}

@@ -56,7 +56,7 @@ func TestDamageIsAMiss(t *testing.T) {
 	c := ownCache(t, t.TempDir())
 	var builds atomic.Int32
 	file := store(t, c, "a", &builds)
-	record := c.path(recordFolder, digestOf(recipe, "test", "a"))
+	record := c.path(recordFolder, DigestOf(recipe, "test", "a"))
 	for i, damage := range []func() error{
 		func() error { return os.Truncate(file, 3) },
 		func() error { return os.RemoveAll(filepath.Dir(file)) },

@@ -47,8 +47,9 @@ func newCompiler(ctx context.Context, cache *cache, module *userModule, dir stri
 	}
 	c := &compiler{module: module, dir: dir, scratch: scratch, command: command}
 	// The user's settings may say where modules come from, but must not shape the binary.
+	// An empty variable would leave a setting of go env -w in force.
 	c.env = append(os.Environ(), "GOOS="+p.OS, "GOARCH="+p.Arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0",
-		"GOFLAGS=-modcacherw", "GOEXPERIMENT=", "GOFIPS140=off", "GO111MODULE=on", "GOWORK=off",
+		"GOFLAGS=-modcacherw", "GOEXPERIMENT=,", "GOFIPS140=off", "GO111MODULE=on", "GOWORK=off",
 		"TMPDIR="+filepath.Join(scratch, "tmp"))
 	if err = c.writeModule(); err == nil {
 		err = c.findToolchain(ctx, cache)
@@ -133,8 +134,12 @@ type listedPackage struct {
 	Module          struct{ GoMod string }
 }
 
-// noteInputs adds what feeds targets, but for the toolchain, the SDK and the
-// module cache, which do not change.
+// noteToolchain makes an upgrade of Go cause a new build.
+func (c *compiler) noteToolchain(in *inputs) error {
+	return in.add(input{Kind: fileInput, Path: filepath.Join(c.goEnv.GOROOT, "VERSION")})
+}
+
+// noteInputs adds what feeds targets, but for the SDK and the module cache, which do not change.
 func (c *compiler) noteInputs(ctx context.Context, in *inputs, targets []string) error {
 	out, err := c.runInModule(ctx, "list", slices.Concat([]string{"-deps", "-json=Dir,ImportPath,Standard,EmbedPatterns,Module"}, targets))
 	if err != nil {
@@ -159,7 +164,7 @@ func (c *compiler) noteInputs(ctx context.Context, in *inputs, targets []string)
 			err = errors.Join(err, in.add(input{Kind: embedInput, Path: pkg.Dir, Pattern: pattern}))
 		}
 	}
-	return err
+	return errors.Join(err, c.noteToolchain(in))
 }
 
 func within(name, dir string) bool { return strings.HasPrefix(name+"/", filepath.Clean(dir)+"/") }

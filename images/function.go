@@ -36,7 +36,7 @@ func (b *Builder) function(ctx context.Context, source string, p Platform) (Func
 		return Function{}, err
 	}
 	notify := b.notify
-	key := digestOf(location, p.String(), sdk, os.Getenv("GOWORK"))
+	key := DigestOf(location, p.String(), sdk, os.Getenv("GOWORK"))
 	built, err := b.cache.get(ctx, functionName, key, func() (record, error) {
 		notify = func(string) {} // One line covers the worker too.
 		return b.compileFunction(ctx, source, location, p)

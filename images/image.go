@@ -70,7 +70,7 @@ func Reference(f Function, baseID string) string {
 	if baseID == "" {
 		baseID = baseDigest(f.zones)
 	}
-	return Repository + ":" + digestOf(recipe, f.Code(), baseID)[:24]
+	return Repository + ":" + DigestOf(recipe, f.Code(), baseID)[:24]
 }
 
 func assemble(p Platform, w Worker, labels map[string]string, layers ...v1.Layer) (v1.Image, error) {

@@ -43,7 +43,7 @@ type Function struct {
 }
 
 // Code returns a digest of the function's binary and the worker's.
-func (f Function) Code() string { return digestOf(f.Digest, f.Worker.Digest) }
+func (f Function) Code() string { return DigestOf(f.Digest, f.Worker.Digest) }
 
 // Worker is a folder that holds the worker, what it needs to start, and nothing
 // else. Everyone may read it.
@@ -89,8 +89,8 @@ func NewBuilder(notify func(string)) (*Builder, error) {
 // Clean empties the cache, but for the files that another Builder is using.
 func (b *Builder) Clean() (freed int64, err error) { return b.cache.clean() }
 
-// digestOf returns a digest of a list of strings.
-func digestOf(parts ...string) string {
+// DigestOf returns a digest of a list of strings.
+func DigestOf(parts ...string) string {
 	return digestBytes(fmt.Appendf(nil, "%q", parts))
 }
 

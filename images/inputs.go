@@ -139,7 +139,7 @@ func digestFiles(dir string, names []string) (string, error) {
 		}
 		parts = append(parts, name, digest)
 	}
-	return digestOf(parts...), nil
+	return DigestOf(parts...), nil
 }
 
 func digestFile(name string) (string, error) {

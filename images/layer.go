@@ -47,10 +47,29 @@ func baseLayer(zones object) (v1.Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, root := range trustedRoots() {
-		files[rootsPath] = append(files[rootsPath], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root})...)
-	}
+	files[rootsPath] = encodeCertificates(trustedRoots())
 	return newLayer(files, 0o644)
+}
+
+// RootsLayer holds, in dir, the public roots and the certificates in the PEM text private.
+func RootsLayer(dir string, private []byte) (v1.Layer, error) {
+	certificates := trustedRoots()
+	// Such a text may hold keys too, and those stay here.
+	for block, rest := pem.Decode(private); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == certificateType {
+			certificates = append(certificates, block.Bytes)
+		}
+	}
+	return newLayer(map[string][]byte{dir + "/roots.pem": encodeCertificates(certificates)}, 0o644)
+}
+
+const certificateType = "CERTIFICATE"
+
+func encodeCertificates(certificates [][]byte) (text []byte) {
+	for _, certificate := range certificates {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: certificateType, Bytes: certificate})...)
+	}
+	return text
 }
 
 func zoneFiles(zones object) (map[string][]byte, error) {
@@ -67,7 +86,7 @@ func zoneFiles(zones object) (map[string][]byte, error) {
 
 // baseDigest changes whenever baseLayer does.
 func baseDigest(zones object) string {
-	return digestOf(zones.Digest, digestBytes(slices.Concat(trustedRoots()...)))
+	return DigestOf(zones.Digest, digestBytes(slices.Concat(trustedRoots()...)))
 }
 
 // trustedRoots leaves out the roots that are trusted only up to a date, which a PEM file cannot say.

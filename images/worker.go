@@ -43,7 +43,7 @@ func (b *Builder) installedWorker(ctx context.Context, binary string, p Platform
 	if unix.Stat(binary, &stat) != nil {
 		return Worker{}, errNotInstalled
 	}
-	key := digestOf(binary, p.String(), fmt.Sprint(stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim))
+	key := DigestOf(binary, p.String(), fmt.Sprint(stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim))
 	copied, err := b.cache.get(ctx, workerName, key, func() (copied record, err error) {
 		if platformOf(binary) != p {
 			return copied, errNotInstalled
@@ -83,7 +83,7 @@ func (b *Builder) compiledWorker(ctx context.Context, p Platform, notify func(st
 	if err != nil {
 		return Worker{}, err
 	}
-	built, err := b.cache.get(ctx, workerName, digestOf(p.String(), sdk), func() (built record, err error) {
+	built, err := b.cache.get(ctx, workerName, DigestOf(p.String(), sdk), func() (built record, err error) {
 		module, err := newModule(b.cache.dir, workerName)
 		if err != nil {
 			return built, err
@@ -94,6 +94,9 @@ func (b *Builder) compiledWorker(ctx context.Context, p Platform, notify func(st
 		}
 		defer c.close()
 		notify("Compiling the worker for " + p.String())
+		if err := c.noteToolchain(&built.Inputs); err != nil {
+			return built, err
+		}
 		built.Binary, err = b.cache.add(func(dir string) error {
 			return c.build(ctx, filepath.Join(dir, workerName), workerPackage)
 		})

@@ -7,6 +7,8 @@ package runner
 import (
 	"context"
 	"io"
+
+	"github.com/mrctl/mrctl/images"
 )
 
 // Label marks every container and pod. Its value is the run's ID.
@@ -74,6 +76,14 @@ type Program struct {
 	// Carried says where the runner finds a worker that is not in Image: a
 	// folder to mount, or an image to copy it from.
 	Carried string
+}
+
+// FunctionProgram returns the Program of an image that holds a function and its worker.
+func FunctionProgram(image string, identity Identity, lab bool) Program {
+	return Program{
+		Image: image, Identity: identity, Lab: lab,
+		Worker: images.Worker{}.Command(images.WorkerDir), Function: []string{images.FunctionPath},
+	}
 }
 
 // BuiltIn is the argument that makes the worker's binary serve commands as a function.

@@ -37,13 +37,6 @@ func (r *Runner) platform() images.Platform {
 	return images.Platform{OS: "linux", Arch: r.engine.arch()}
 }
 
-func functionProgram(image string, identity runner.Identity, lab bool) runner.Program {
-	return runner.Program{
-		Image: image, Identity: identity, Lab: lab,
-		Worker: images.Worker{}.Command(images.WorkerDir), Function: []string{images.FunctionPath},
-	}
-}
-
 func (r *Runner) prepareFunction(ctx context.Context, code runner.Code) (runner.Program, error) {
 	f, err := r.options.Builder.Function(ctx, code.Function, r.platform())
 	if err != nil {
@@ -68,7 +61,7 @@ func (r *Runner) prepareFunction(ctx context.Context, code runner.Code) (runner.
 	if err != nil {
 		return runner.Program{}, fmt.Errorf("making image %s: %w", reference, err)
 	}
-	return functionProgram(reference, identity, f.Lab), nil
+	return runner.FunctionProgram(reference, identity, f.Lab), nil
 }
 
 func (r *Runner) prepareCommands(ctx context.Context, reference string) (runner.Program, error) {
@@ -105,7 +98,7 @@ func (r *Runner) prepareBuilt(ctx context.Context, reference string) (runner.Pro
 	}
 	labels := image.Config.Labels
 	identity := runner.Identity{Code: labels[images.LabelCode], Base: image.ID}
-	return functionProgram(image.ID, identity, labels[images.LabelLab] == "true"), nil
+	return runner.FunctionProgram(image.ID, identity, labels[images.LabelLab] == "true"), nil
 }
 
 // load sends the engine a function's image on the default base.

@@ -46,7 +46,7 @@ func (w *worker) attach() bool {
 	defer c.idle.Stop()
 	executor, err := w.runner.api.attacher(w.name)
 	if err == nil {
-		err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: c, Stdout: writerFunc(c.stdout), Stderr: writerFunc(c.stderr)})
+		err = c.stream(executor)
 	}
 	// A refusal shows that the node answers, and an API server that is down says nothing against it.
 	if ctx.Err() == nil && !blamesNode(err) {
@@ -92,6 +92,20 @@ type connection struct {
 
 	writing sync.Mutex
 	midLine bool
+}
+
+// stream returns when the context ends, which the client does not heed while it waits for the upgrade's answer.
+func (c *connection) stream(executor remotecommand.Executor) error {
+	ended := make(chan error, 1)
+	go func() {
+		ended <- executor.StreamWithContext(c.ctx, remotecommand.StreamOptions{Stdin: c, Stdout: writerFunc(c.stdout), Stderr: writerFunc(c.stderr)})
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	}
 }
 
 func (c *connection) Read(buffer []byte) (int, error) {

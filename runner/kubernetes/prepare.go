@@ -2,10 +2,12 @@ package kubernetes
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -40,13 +42,6 @@ func linux(architecture string) images.Platform {
 	return images.Platform{OS: "linux", Arch: architecture}
 }
 
-func functionProgram(image string, identity runner.Identity, lab bool) runner.Program {
-	return runner.Program{
-		Image: image, Identity: identity, Lab: lab,
-		Worker: images.Worker{}.Command(images.WorkerDir), Function: []string{images.FunctionPath},
-	}
-}
-
 func (r *Runner) prepareFunction(ctx context.Context, code runner.Code) (_ runner.Program, architectures []string, err error) {
 	base := userImage{architectures: r.capacity.architectures}
 	if code.Image != "" {
@@ -69,8 +64,8 @@ func (r *Runner) prepareFunction(ctx context.Context, code runner.Code) (_ runne
 		}
 		return extend(base.variants[architecture], functions[architecture])
 	}})
-	identity := runner.Identity{Code: digestOf(codes), Base: base.digest}
-	return functionProgram(image, identity, functions[base.architectures[0]].Lab), base.architectures, err
+	identity := runner.Identity{Code: images.DigestOf(codes...), Base: base.digest}
+	return runner.FunctionProgram(image, identity, functions[base.architectures[0]].Lab), base.architectures, err
 }
 
 // extend puts a function on the user's image.
@@ -103,6 +98,10 @@ func (r *Runner) prepareCommands(ctx context.Context, code runner.Code) (_ runne
 	} else if err != nil {
 		// The nodes may have a way to the image that this machine lacks. If not, Start says so.
 		image = userImage{pinned: code.Image, digest: code.Image, architectures: r.capacity.architectures}
+		if !strings.Contains(code.Image, "@") {
+			// Nothing tells whether the tag has moved, so no stored result may match.
+			image.digest = rand.Text()
+		}
 	}
 	workers := map[string]images.Worker{}
 	var command, digests []string
@@ -121,7 +120,7 @@ func (r *Runner) prepareCommands(ctx context.Context, code runner.Code) (_ runne
 		return compress(images.WorkerImage(workers[architecture], linux(architecture)))
 	}})
 	return runner.Program{
-		Image: image.pinned, Carried: carried, Identity: runner.Identity{Code: digestOf(digests), Base: image.digest},
+		Image: image.pinned, Carried: carried, Identity: runner.Identity{Code: images.DigestOf(digests...), Base: image.digest},
 		Worker: command, Function: append(slices.Clone(command), runner.BuiltIn),
 	}, architectures, err
 }
@@ -140,5 +139,8 @@ func (r *Runner) prepareBuilt(ctx context.Context, code runner.Code) (_ runner.P
 		return runner.Program{}, nil, fmt.Errorf("image %s was not made by mrctl build: name a function or a mapper to run in it", code.Image)
 	}
 	identity := runner.Identity{Code: labels[images.LabelCode], Base: image.digest}
-	return functionProgram(image.pinned, identity, labels[images.LabelLab] == "true"), image.architectures, nil
+	withRoots, err := r.publish(ctx, upload{"function", []string{image.digest}, image.architectures, func(architecture string) (v1.Image, error) {
+		return image.variants[architecture], nil
+	}})
+	return runner.FunctionProgram(withRoots, identity, labels[images.LabelLab] == "true"), image.architectures, err
 }

@@ -51,6 +51,10 @@ func TestPreparedWorkersApplyForATask(t *testing.T) {
 			}
 		})
 	}
+	unreadable := runner.Code{Commands: true, Image: cluster.Registry() + "/absent:tag"}
+	if must(r.Prepare(t.Context(), unreadable)).Identity == must(r.Prepare(t.Context(), unreadable)).Identity {
+		t.Error("an image that cannot be read counts as unchanged")
+	}
 	if _, err := r.Prepare(t.Context(), runner.Code{Image: cluster.BusyboxImage()}); err == nil || !strings.Contains(err.Error(), "not made by mrctl build") {
 		t.Errorf("an image with no function: %v", err)
 	}

@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/mrctl/mrctl/images"
 )
 
 func remoteOptions(ctx context.Context) []remote.Option {
@@ -115,7 +116,7 @@ func (r *Runner) publish(ctx context.Context, u upload) (string, error) {
 		return "", err
 	}
 	repository := strings.TrimSuffix(r.settings.Registry, "/") + "/mrctl"
-	recipe := digestOf(slices.Concat(u.ingredients, u.architectures, []string{rootsDigest.Hex}))
+	recipe := images.DigestOf(slices.Concat(u.ingredients, u.architectures, []string{rootsDigest.Hex})...)
 	tag, err := r.parseReference(repository + ":" + u.kind + "-" + recipe[:32])
 	if err != nil {
 		return "", fmt.Errorf("kubernetes.registry: %w", err)
@@ -198,8 +199,4 @@ func appendLayers(base v1.Image, layers ...v1.Layer) (v1.Image, error) {
 		additions = append(additions, mutate.Addendum{Layer: packed})
 	}
 	return mutate.Append(base, additions...)
-}
-
-func digestOf(parts []string) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
