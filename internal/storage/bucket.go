@@ -72,7 +72,13 @@ func (s *S3) openBucket(ctx context.Context, name string) (*bucket, error) {
 		if err == nil && !exists {
 			err = minio.ErrorResponse{Code: minio.NoSuchBucket}
 		}
-		if minio.ToErrorResponse(err).StatusCode == http.StatusForbidden {
+		answer := minio.ToErrorResponse(err)
+		if s.region == "" && answer.Region != "" && answer.Region != region {
+			// Without the right to ask for the location, the client guessed.
+			region = answer.Region
+			return nil
+		}
+		if answer.StatusCode == http.StatusForbidden {
 			return nil // The credentials may be good for a prefix only.
 		}
 		return s.explain(err)

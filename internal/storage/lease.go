@@ -92,7 +92,10 @@ func (l *lease) claim(ctx context.Context, etag string) error {
 	l.writes++
 	content, began := fmt.Sprintf("%s %d\n", l.token, l.writes), time.Now()
 	err := l.store.do(ctx, "write", l.at.address, func() error {
-		info, err := l.at.client.PutObject(ctx, l.at.name, l.at.key, strings.NewReader(content), int64(len(content)), "", "", options)
+		// A request on a dead connection must leave time for another.
+		try, cancel := context.WithTimeout(ctx, l.store.lease/3)
+		defer cancel()
+		info, err := l.at.client.PutObject(try, l.at.name, l.at.key, strings.NewReader(content), int64(len(content)), "", "", options)
 		etag = info.ETag
 		return err
 	})

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"github.com/mrctl/mrctl/internal/sdk/tree"
 )
@@ -172,23 +175,14 @@ func (Local) Lock(ctx context.Context, address string) (context.Context, func(),
 	if err := os.MkdirAll(filepath.Dir(address), 0o777); err != nil {
 		return nil, nil, err
 	}
-	file, err := os.OpenFile(address, os.O_RDWR|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = ErrLocked
-		}
-		return nil, nil, fmt.Errorf("lock %s: %w", address, err)
+	lock := flock.New(address, flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(0o666))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, nil, fmt.Errorf("lock %s: %w", address, cmp.Or(err, ErrLocked))
 	}
 	held, cancel := context.WithCancel(ctx)
 	return held, func() {
 		cancel()
-		// A child that is between fork and exec shares the lock, so closing alone may not free it.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
-		file.Close()
+		_ = lock.Unlock()
 	}, nil
 }
 

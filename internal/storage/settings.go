@@ -102,6 +102,9 @@ func findCredentials(profile profile) (*credentials.Credentials, error) {
 	shared := credentials.NewFileAWSCredentials("", profile.name)
 	value, err := shared.GetWithContext(nil)
 	switch {
+	case err == nil && value.AccessKeyID != "" && value.Expiration.IsZero():
+		// The client would take them for expired, and run a credential_process for every request.
+		return credentials.NewStaticV4(value.AccessKeyID, value.SecretAccessKey, value.SessionToken), nil
 	case err == nil && value.AccessKeyID != "":
 		return shared, nil
 	case err == nil && os.Getenv("AWS_PROFILE") != "":
@@ -116,8 +119,11 @@ func findCredentials(profile profile) (*credentials.Credentials, error) {
 
 // isUnset reports whether err says only that there is no shared file, or no such profile in it.
 func isUnset(err error) bool {
-	return isAbsent(err) || errors.Is(err, fs.ErrPermission) ||
-		strings.HasSuffix(err.Error(), "does not exist") || strings.HasSuffix(err.Error(), "is not defined")
+	// The client wraps the error about a missing SSO token, and one about a credential_process is not from open.
+	if file, ok := err.(*fs.PathError); ok { //nolint:errorlint // See above.
+		return file.Op == "open" && (isAbsent(err) || errors.Is(err, fs.ErrPermission))
+	}
+	return strings.HasSuffix(err.Error(), "does not exist") || strings.HasSuffix(err.Error(), "is not defined")
 }
 
 // roleCredentials asks for the role of the web identity, the container or the instance.

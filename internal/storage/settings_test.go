@@ -30,6 +30,8 @@ func TestSettings(t *testing.T) {
 	dir := t.TempDir()
 	config := put(t, Local{}, Join(dir, "config"), sharedConfig).Address
 	keys := put(t, Local{}, Join(dir, "credentials"), "[lab]\naws_access_key_id = lab-id\naws_secret_access_key = secret\n").Address
+	loggedOut := put(t, Local{}, Join(dir, "sso"), "[default]\nsso_role_name = r\nsso_account_id = 1\nsso_start_url = https://sso.invalid\n").Address
+	noHelper := put(t, Local{}, Join(dir, "process"), "[default]\ncredential_process = /absent/helper get\n").Address
 	const static = "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=secret "
 	for variables, want := range map[string]string{
 		static:                           "https://s3.amazonaws.com [] id",
@@ -44,6 +46,9 @@ func TestSettings(t *testing.T) {
 		"AWS_PROFILE=typo":     `profile "typo"`,
 		"AWS_ACCESS_KEY_ID=id": "set both",
 		"":                     "no S3 credentials",
+
+		"AWS_CONFIG_FILE=" + loggedOut + " HOME=" + dir: "aws sso login",
+		"AWS_CONFIG_FILE=" + noHelper:                   "/absent/helper",
 
 		"AWS_CONFIG_FILE=/dev/null":                           "no S3 credentials",
 		"AWS_CONFIG_FILE= AWS_SHARED_CREDENTIALS_FILE= HOME=": "no S3 credentials",
