@@ -43,14 +43,13 @@ func runWithNewFile(ctx context.Context, p *place) (sample, error) {
 	if err := link(files[:last]); err != nil {
 		return sample{}, err
 	}
-	first, err := runJob(ctx, p)
-	if err != nil {
+	if _, err := runJob(ctx, p); err != nil {
 		return sample{}, err
 	}
 	if err := link(files[last:]); err != nil {
 		return sample{}, err
 	}
-	return runJob(ctx, p, "--reducers", strconv.Itoa(countTasks(first.run, "reduce")))
+	return runJob(ctx, p)
 }
 
 // taskTime is how long a task sleeps in the rows about faults.

@@ -62,7 +62,7 @@ func features(size int64) []feature {
 		{"lab", "a lab file", "wordcount", labCount.on(words)},
 		{"commands", "word count in mawk", "wordcount", commands},
 		{"commands-cat", "`cat` as mapper and reducer", "sort", sorted.by("image: @mawk\nmapper: [cat]\nreducer: [cat]")},
-		{"combiner", "a combiner command", "commands", commands.with(fmt.Sprintf("combiner: %q", awkReducer))},
+		{"combiner", "a combiner command", "wordcount", commands.with(fmt.Sprintf("combiner: %q", awkReducer))},
 		{"process", "the process runtime", "wordcount", count.by(count.code + "\nruntime: process")},
 
 		{"csv-in", "CSV input", "sessions", visits.on(set(data.CSVVisits)).by(own("csvsessions")).with("input_format: csv")},
