@@ -31,6 +31,15 @@ func As[T any](memory []byte) *T {
 	return (*T)(Pointer(&memory[:unsafe.Sizeof(value)][0]))
 }
 
+// At is As for the bytes from offset on, and checks only that the first of them exists.
+func At[T any](memory []byte, offset uint32) *T { return (*T)(Pointer(&memory[offset])) }
+
+// SizeOf is the number of bytes in a T.
+func SizeOf[T any]() uint32 {
+	var value *T
+	return uint32(unsafe.Sizeof(*value))
+}
+
 // Slice returns memory, which must have room for them, as n elements. T must hold no pointers.
 func Slice[T any](memory []byte, n int) []T { return unsafe.Slice(As[T](memory), n) }
 

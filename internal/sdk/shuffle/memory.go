@@ -39,3 +39,14 @@ func move[T any](old []T, capacity int) []T {
 	defer release(old)
 	return append(allocate[T](capacity)[:0], old...)
 }
+
+// touch brings the bytes at offsets into the cache. The loads do not depend on each other, so their misses
+// overlap, but only as many as fit in the processor's window of instructions: the loop must do nothing else.
+//
+//go:noinline
+func touch(memory []byte, offsets []uint32) (sum byte) {
+	for _, at := range offsets {
+		sum += memory[at]
+	}
+	return sum
+}

@@ -11,35 +11,31 @@ import (
 
 // Table combines the values of equal keys before they are sorted. V must hold
 // no pointers. Cache misses dominate its cost, so it is laid out against them:
-// the index is small, the cells are dense and in the order first seen, which
-// keeps common keys together, and records wait in a queue so that their misses overlap.
+// a key is nearly always in the one cache line that its hash names, and records
+// wait in a queue so that their misses overlap.
 type Table[V any] struct {
-	// queue holds the waiting records, hashes their hashes, and found their likely cells.
+	// queue holds the waiting records, and places the offsets of their pairs.
 	queue  [queueSize]cell[V]
-	hashes [queueSize]uint64
-	found  [queueSize]uint32
+	places [queueSize]uint32
 	queued int
 	// queuedKeys holds the long keys of the queue, and keys those of the cells.
 	queuedKeys, keys []byte
 
-	// index is open-addressed. A slot is 0, or a cell's number under a tag from its hash.
-	index []uint32
-	// shift turns a hash into a place in index.
-	shift uint
-	// cells[0] is unused, and matches no key.
-	cells []cell[V]
+	// cells is open-addressed, with a cell every stride bytes. A search starts at the first of a pair.
+	cells []byte
+	used  int
 
-	budget    int
-	combine   func(a, b V) V
-	drain     func(key []byte, value V)
-	gauge     *task.Gauge
-	sink      uint64
-	keyBuffer [16]byte
+	budget  int
+	combine func(a, b V) V
+	drain   func(key []byte, value V)
+	gauge   *task.Gauge
+	// inlineKey is the key that drain is given.
+	inlineKey [16]byte
 }
 
 // cell is a key and its value. A key of up to 15 bytes fills head and tail,
 // with its length plus one in the top byte. For a longer key, head is its hash,
-// and tail is longKey plus its offset.
+// and tail is longKey plus its offset. In a free cell, tail is 0.
 type cell[V any] struct {
 	head, tail uint64
 	value      V
@@ -49,17 +45,19 @@ const (
 	queueSize   = 256
 	inlineBytes = 15
 	longKey     = 1 << 63
-	firstCells  = 16 * queueSize
-	numberBits  = 23
-	numberMask  = 1<<numberBits - 1
-	// slotsPerCell is the most that the index takes for a cell.
-	slotsPerCell = 4
+	firstCells  = 4 * queueSize
 )
 
-// inlineMasks[n] keeps the first n bytes of head and tail.
-var inlineMasks = func() (masks [inlineBytes + 1][2]uint64) {
+// stride makes a pair of cells with small values one cache line.
+func stride[V any]() uint32 {
+	const half = cacheLine / 2
+	return (raw.SizeOf[cell[V]]() + half - 1) / half * half
+}
+
+// inlineMasks[n] keeps the first n bytes of head and tail, and marks their length.
+var inlineMasks = func() (masks [inlineBytes + 1]struct{ head, tail, length, _ uint64 }) {
 	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+		masks[n].head, masks[n].tail, masks[n].length = 1<<(8*n)-1, 1<<(8*max(n-8, 0))-1, uint64(n+1)<<56
 	}
 	return masks
 }()
@@ -67,16 +65,7 @@ var inlineMasks = func() (masks [inlineBytes + 1][2]uint64) {
 // NewTable returns a table of at most about budget bytes. It passes all its
 // keys to drain when it is full, and in Flush.
 func NewTable[V any](budget int, combine func(a, b V) V, gauge *task.Gauge, drain func(key []byte, value V)) *Table[V] {
-	t := &Table[V]{budget: budget, combine: combine, gauge: gauge, drain: drain}
-	t.cells = allocate[cell[V]](min(firstCells, t.mostCells()))[:1]
-	t.reindex(firstCells)
-	return t
-}
-
-// mostCells leaves a quarter of the budget for long keys.
-func (t *Table[V]) mostCells() int {
-	size := len(raw.Bytes(&t.queue[0])) + 4*slotsPerCell
-	return min(max(t.budget*3/4/size, 2*queueSize), numberMask)
+	return &Table[V]{cells: allocate[byte](firstCells * int(stride[V]())), budget: budget, combine: combine, gauge: gauge, drain: drain}
 }
 
 // Add copies a record into the table.
@@ -86,10 +75,10 @@ func (t *Table[V]) Add(key []byte, value V) {
 		t.addSlowly(key, value)
 		return
 	}
-	mask, at := &inlineMasks[len(key)], uint8(t.queued)
-	head, tail = head&mask[0], tail&mask[1]|uint64(len(key)+1)<<56
-	q := &t.queue[at]
-	q.head, q.tail, q.value, t.hashes[at] = head, tail, value, hashInline(head, tail)
+	mask, i := &inlineMasks[len(key)], uint8(t.queued)
+	head, tail = head&mask.head, tail&mask.tail|mask.length
+	q := &t.queue[i]
+	q.head, q.tail, q.value, t.places[i] = head, tail, value, placeOf(hashInline(head, tail), t.cells, stride[V]())
 	if t.queued++; t.queued == queueSize {
 		t.apply()
 	}
@@ -100,14 +89,13 @@ func (t *Table[V]) addSlowly(key []byte, value V) {
 	if len(key) <= inlineBytes {
 		var padded [16]byte
 		copy(padded[:], key)
-		padded[inlineBytes] = byte(len(key) + 1)
-		c.head, c.tail = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
+		c.head, c.tail = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])|inlineMasks[len(key)].length
 	} else {
 		c.tail = longKey | uint64(len(t.queuedKeys))
 		t.queuedKeys = appendField(t.queuedKeys, key)
 		c.head = xxh3.Hash(t.queuedKeys[len(t.queuedKeys)-len(key):])
 	}
-	t.queue[t.queued], t.hashes[t.queued] = c, hashCell(c.head, c.tail)
+	t.queue[t.queued], t.places[t.queued] = c, placeOf(hashCell(c.head, c.tail), t.cells, stride[V]())
 	if t.queued++; t.queued == queueSize || len(t.queuedKeys) > blockSize {
 		t.apply()
 	}
@@ -125,76 +113,64 @@ func hashCell(head, tail uint64) uint64 {
 	return hashInline(head, tail)
 }
 
-// tagOf takes other bits of the hash than the place in the index does.
-func tagOf(hash uint64) uint32 { return uint32(hash) &^ numberMask }
+// placeOf is the offset of the pair at which the search for a key starts.
+func placeOf(hash uint64, cells []byte, step uint32) uint32 {
+	at, _ := bits.Mul64(hash, uint64(len(cells)))
+	return uint32(at) / (2 * step) * (2 * step)
+}
 
 // apply moves the queue into the cells.
 func (t *Table[V]) apply() {
 	// The values are those of earlier records, so the current one is not to blame if combine fails.
 	position := t.gauge.Position
 	t.gauge.Position = 0
-	found := t.found[:t.queued]
-	lookUp(found, t.hashes[:], t.index, t.shift)
-	cells, combine, sink := t.cells[:cap(t.cells)], t.combine, t.sink
-	for _, number := range found {
-		// A cell may span two cache lines, and the next one starts where it ends.
-		sink += cells[number].head + cells[number+1].head
+	places, step := t.places[:t.queued], stride[V]()
+	touch(t.cells, places)
+	if 2*step > cacheLine {
+		touch(t.cells[cacheLine:], places)
 	}
-	t.sink = sink
-	for i, number := range found {
-		q, c := &t.queue[uint8(i)], &cells[number]
+	for i := 0; i < t.queued; i++ {
+		q, at := &t.queue[uint8(i)], t.places[uint8(i)]
+		c := raw.At[cell[V]](t.cells, at)
+		if c.head != q.head {
+			c = raw.At[cell[V]](t.cells, at+step)
+		}
 		if c.head != q.head || c.tail != q.tail || q.tail >= longKey {
-			if c = t.probe(q, t.hashes[i]); c == nil {
+			if c = t.probe(q, at); c == nil {
 				continue
 			}
 		}
-		c.value = combine(c.value, q.value)
+		c.value = t.combine(c.value, q.value)
 	}
 	t.queued, t.queuedKeys = 0, t.queuedKeys[:0]
 	t.makeRoom()
 	t.gauge.Position = position
 }
 
-// lookUp finds the first cell with each hash's tag, or 0. The first loop has no
-// branch on what it loads, so that all its misses are under way at once.
-func lookUp(found []uint32, hashes []uint64, index []uint32, shift uint) {
-	hashes = hashes[:len(found)]
-	for i, hash := range hashes {
-		found[i] = index[hash>>(shift&63)]
-	}
-	for i, slot := range found {
-		for at := hashes[i] >> (shift & 63); slot^tagOf(hashes[i]) > numberMask && slot != 0; {
-			at = (at + 1) & uint64(len(index)-1)
-			slot = index[at]
-		}
-		found[i] = slot & numberMask
-	}
-}
-
 // probe returns the cell that has q's key, or else stores q and returns nil.
-func (t *Table[V]) probe(q *cell[V], hash uint64) *cell[V] {
-	at := hash >> (t.shift & 63)
-	for ; t.index[at] != 0; at = (at + 1) & uint64(len(t.index)-1) {
-		if t.index[at]^tagOf(hash) > numberMask {
-			continue
-		}
-		c := &t.cells[t.index[at]&numberMask]
-		if c.head != q.head {
-			continue
-		}
-		if q.tail < longKey && c.tail == q.tail ||
-			q.tail&c.tail >= longKey && string(longKeyIn(t.keys, c.tail)) == string(longKeyIn(t.queuedKeys, q.tail)) {
+func (t *Table[V]) probe(q *cell[V], at uint32) *cell[V] {
+	for ; ; at = after(at, stride[V](), t.cells) {
+		switch c := raw.At[cell[V]](t.cells, at); {
+		case c.tail == 0:
+			if *c = *q; q.tail >= longKey {
+				c.tail = longKey | uint64(len(t.keys))
+				t.keys = appendField(t.keys, longKeyIn(t.queuedKeys, q.tail))
+			}
+			t.used++
+			return nil
+		case c.head != q.head:
+		case q.tail < longKey && c.tail == q.tail,
+			q.tail&c.tail >= longKey && string(longKeyIn(t.keys, c.tail)) == string(longKeyIn(t.queuedKeys, q.tail)):
 			return c
 		}
 	}
-	c := *q
-	if q.tail >= longKey {
-		c.tail = longKey | uint64(len(t.keys))
-		t.keys = appendField(t.keys, longKeyIn(t.queuedKeys, q.tail))
+}
+
+func after(at, step uint32, cells []byte) uint32 {
+	if at += step; int(at) == len(cells) {
+		return 0
 	}
-	t.index[at] = tagOf(hash) | uint32(len(t.cells))
-	t.cells = append(t.cells, c)
-	return nil
+	return at
 }
 
 func longKeyIn(keys []byte, tail uint64) []byte {
@@ -202,32 +178,42 @@ func longKeyIn(keys []byte, tail uint64) []byte {
 	return key
 }
 
-// makeRoom sees to it that another queue of new keys fits.
+// makeRoom sees to it that another queue of new keys fits, with three cells in eight to spare.
 func (t *Table[V]) makeRoom() {
-	full := len(t.cells)+queueSize >= cap(t.cells)
-	if full && cap(t.cells) < t.mostCells() {
-		// Pages that are never touched take no memory, so the cells move only once.
-		t.cells = move(t.cells, t.mostCells())
-	} else if full || len(t.keys) > t.budget/4 {
+	// Until then, growing in long steps costs little memory and saves moving the cells often.
+	const large = 32 << 20
+	step := int(stride[V]())
+	if len(t.keys) > t.budget/4 {
 		t.empty()
 	}
-	if 2*(len(t.cells)+queueSize) > len(t.index) {
-		t.reindex(2 * len(t.index))
+	if (t.used+queueSize)*step*8 <= len(t.cells)*5 {
+		return
 	}
+	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.
+	size := min(max(2*len(t.cells), min(4*len(t.cells), large)), t.budget*3/4-len(t.cells))
+	if size < len(t.cells)*5/4 {
+		t.empty()
+		return
+	}
+	t.grow(size / (2 * step))
 }
 
-func (t *Table[V]) reindex(slots int) {
-	release(t.index)
-	index, shift := allocate[uint32](slots), uint(64-bits.TrailingZeros(uint(slots)))
-	for number := 1; number < len(t.cells); number++ {
-		hash := hashCell(t.cells[number].head, t.cells[number].tail)
-		at := hash >> shift
-		for index[at] != 0 {
-			at = (at + 1) & uint64(slots-1)
+func (t *Table[V]) grow(pairs int) {
+	step := stride[V]()
+	old, cells := t.cells, allocate[byte](pairs*int(2*step))
+	for from := uint32(0); int(from) < len(old); from += step {
+		c := raw.At[cell[V]](old, from)
+		if c.tail == 0 {
+			continue
 		}
-		index[at] = tagOf(hash) | uint32(number)
+		to := placeOf(hashCell(c.head, c.tail), cells, step)
+		for raw.At[cell[V]](cells, to).tail != 0 {
+			to = after(to, step, cells)
+		}
+		*raw.At[cell[V]](cells, to) = *c
 	}
-	t.index, t.shift = index, shift
+	t.cells = cells
+	release(old)
 }
 
 // Flush drains all that the table holds.
@@ -238,21 +224,24 @@ func (t *Table[V]) Flush() {
 
 // Release frees the table's memory. It cannot be used afterwards.
 func (t *Table[V]) Release() {
-	release(t.index)
 	release(t.cells)
-	t.index, t.cells = nil, nil
+	t.cells = nil
 }
 
 func (t *Table[V]) empty() {
-	for i := 1; i < len(t.cells); i++ {
-		if c := &t.cells[i]; c.tail >= longKey {
+	for at := uint32(0); int(at) < len(t.cells); at += stride[V]() {
+		c := raw.At[cell[V]](t.cells, at)
+		switch {
+		case c.tail == 0:
+			continue
+		case c.tail >= longKey:
 			t.drain(longKeyIn(t.keys, c.tail), c.value)
-		} else {
-			binary.LittleEndian.PutUint64(t.keyBuffer[:], c.head)
-			binary.LittleEndian.PutUint64(t.keyBuffer[8:], c.tail)
-			t.drain(t.keyBuffer[:c.tail>>56-1], c.value)
+		default:
+			binary.LittleEndian.PutUint64(t.inlineKey[:], c.head)
+			binary.LittleEndian.PutUint64(t.inlineKey[8:], c.tail)
+			t.drain(t.inlineKey[:c.tail>>56-1], c.value)
 		}
+		c.tail = 0
 	}
-	clear(t.index)
-	t.cells, t.keys = t.cells[:1], t.keys[:0]
+	t.used, t.keys = 0, t.keys[:0]
 }
