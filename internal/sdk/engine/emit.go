@@ -23,13 +23,13 @@ const maxBuffer = 128 << 20
 // CombinerBudget is the memory for what stands before the buffer of a Shape that is Combining.
 func (a *Attempt) CombinerBudget() int { return a.Budget(3, 4*maxBuffer) }
 
-// CombinerBuffer returns a buffer whose sorted records go to combine.
+// CombinerBuffer returns a buffer for values of any length, whose sorted records go to combine.
 func (a *Attempt) CombinerBuffer(combine func(*shuffle.Buffer) error) *shuffle.Buffer {
-	return a.newBuffer(min(a.CombinerBudget(), maxBuffer), shuffle.Partitioner{}, combine)
+	return a.newBuffer(min(a.CombinerBudget(), maxBuffer), 0, shuffle.Partitioner{}, combine)
 }
 
-func (a *Attempt) newBuffer(budget int, partitioner shuffle.Partitioner, drain func(*shuffle.Buffer) error) *shuffle.Buffer {
-	buffer := shuffle.NewBuffer(budget, partitioner, a.draining(drain))
+func (a *Attempt) newBuffer(budget, width int, partitioner shuffle.Partitioner, drain func(*shuffle.Buffer) error) *shuffle.Buffer {
+	buffer := shuffle.NewBuffer(budget, width, partitioner, a.draining(drain))
 	a.buffers = append(a.buffers, buffer)
 	return buffer
 }
@@ -64,14 +64,14 @@ func (a *Attempt) Shuffle(shape Shape, produce func(*shuffle.Buffer) error) erro
 	partitioner, drain, finish := shuffle.Partitioner{}, a.sampleKeys(shape), func() error { return nil }
 	if a.Spec.Kind == task.Map {
 		partitioner = shuffle.NewPartitioner(a.Spec, shape.Group)
-		drain, finish = a.writeSegments(shape)
+		drain, finish = a.writeSegments()
 	}
 	defer func() {
 		for _, buffer := range a.buffers {
 			buffer.Release()
 		}
 	}()
-	buffer := a.newBuffer(budget, partitioner, drain)
+	buffer := a.newBuffer(budget, shape.Width, partitioner, drain)
 	if err := produce(buffer); err != nil {
 		return err
 	}
@@ -79,16 +79,16 @@ func (a *Attempt) Shuffle(shape Shape, produce func(*shuffle.Buffer) error) erro
 	return finish()
 }
 
-func (a *Attempt) options(shape Shape) shuffle.Options {
-	return shuffle.Options{Width: shape.Width, Compress: a.Spec.CompressShuffle, Progress: a.Gauge.Advance}
+func (a *Attempt) options() shuffle.Options {
+	return shuffle.Options{Compress: a.Spec.CompressShuffle, Progress: a.Gauge.Advance}
 }
 
-func (a *Attempt) writeSegments(shape Shape) (spill func(*shuffle.Buffer) error, finish func() error) {
+func (a *Attempt) writeSegments() (spill func(*shuffle.Buffer) error, finish func() error) {
 	paths := make([]string, a.Spec.Reducers)
 	for partition := range paths {
 		paths[partition] = a.Path(task.OutDir, task.SegmentName(a.Spec.Index, partition))
 	}
-	writer := shuffle.NewWriter(a.Spec.ID, paths, a.options(shape))
+	writer := shuffle.NewWriter(a.Spec.ID, paths, a.options())
 	spill = func(b *shuffle.Buffer) error {
 		a.Result.Stats.RecordsOut += int64(b.Len())
 		return writer.Spill(b)

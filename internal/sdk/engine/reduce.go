@@ -35,7 +35,7 @@ func (a *Attempt) Merge(shape Shape, consume func(*Keys) error) error {
 		segments[i] = shuffle.Segment{ID: m.ID, Path: a.Path(a.Spec.MapsDir, m.ID, task.SegmentName(m.Index, a.Spec.Index))}
 	}
 	groups, err := shuffle.Merge(segments, shuffle.Merging{
-		Options: a.options(shape), Partition: a.Spec.Index, Group: shape.Group,
+		Options: a.options(), Partition: a.Spec.Index, Group: shape.Group,
 		Budget: a.Budget(3, 4*maxBuffer), Scratch: a.Path(task.ScratchDir),
 	})
 	if err != nil {

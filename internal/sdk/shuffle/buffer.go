@@ -1,126 +1,164 @@
 package shuffle
 
 import (
-	"encoding/binary"
 	"iter"
-	"slices"
+	"math/bits"
 
 	"github.com/mrctl/mrctl/internal/sdk/raw"
 )
 
-// Buffer holds records until it is full, and then hands them on sorted.
+// Buffer holds records until it is full, and then hands them on sorted. Its
+// memory fills from both ends, and pages that it never reaches cost nothing.
+//
+//	| entries -> | as many spare | digits | free | <- stored records | slack |
 type Buffer struct {
-	// arena holds each record as a key and a value, each preceded by its length.
-	arena   []byte
-	records int
-	// entries and spare are the sort's two arrays. They have room for one element per record.
-	entries, spare []entry
-	budget         int
-	partitioner    Partitioner
-	drain          func(*Buffer)
-	sorter         sorter
+	memory []byte
+	// entries lies over the start of memory, and the stored records start at stored.
+	entries []entry
+	stored  int
+
+	// longestShort is the length of the longest value that an entry can hold.
+	width, longestShort int
+	// storedFlag is storedBit, or 0 if values fill their word and only a long key is stored.
+	storedFlag  uint64
+	partitioner Partitioner
+	drain       func(*Buffer)
+	sorter      sorter
 }
 
-type entry struct {
-	prefix uint64
-	offset uint32
-	// bucket is the partition at first, and then the sort's current digit.
-	bucket uint32
-}
+// entry is a whole record if its key and value are short, which spares it a
+// cache miss after the sort. value then holds the bytes that a segment has for it.
+// Any other record is stored, as two fields, and value is its offset, its reach and storedBit.
+type entry struct{ head, tail, value uint64 }
 
 const (
-	entryCost = 2 * 16
-	// firstArena spares a small task the cost of setting up a large buffer.
-	firstArena = 256 << 10
+	entrySize = 3 * 8
+	entryCost = 2*entrySize + 4
+	// storedBit is never set in the length of a short value.
+	storedBit = 0x80
+	// farthestReach is how far into a stored record it pays to fetch.
+	farthestReach = 2 * cacheLine
 )
 
-// NewBuffer returns a buffer of about budget bytes. It calls drain to read its
-// records whenever it is full, and in Flush. The zero Partitioner has one partition.
-func NewBuffer(budget int, partitioner Partitioner, drain func(*Buffer)) *Buffer {
-	return &Buffer{budget: budget, partitioner: partitioner, drain: drain}
+func (e *entry) offset() uint32 { return uint32(e.value >> 32) }
+func (e *entry) reach() uint32  { return uint32(uint8(e.value >> 8)) }
+
+// NewBuffer returns a buffer of budget bytes, for values of a width or, with 0,
+// of any. It calls drain to read its records whenever it is full, and in Flush.
+// The zero Partitioner has one partition.
+func NewBuffer(budget, width int, partitioner Partitioner, drain func(*Buffer)) *Buffer {
+	b := &Buffer{width: width, longestShort: 8, partitioner: partitioner, drain: drain}
+	if width == 0 || width > b.longestShort {
+		b.longestShort, b.storedFlag = 7, storedBit
+	}
+	b.allocate(budget)
+	return b
 }
 
-// Add copies a record into the buffer. It only writes: reading back what was
-// just written to a cold cache line would wait for that line.
+func (b *Buffer) allocate(size int) {
+	size = max(size, entryCost+slack)
+	b.memory = allocate[byte](size)
+	b.entries, b.stored = raw.Slice[entry](b.memory, size/entrySize)[:0], size-slack
+}
+
+// Add copies a record into the buffer.
 func (b *Buffer) Add(key, value []byte) {
-	size := len(key) + len(value) + 2*maxLengthSize + slack
-	if cap(b.arena)-len(b.arena) < size || b.records == cap(b.entries) {
+	head, tail, ok := raw.Peek16(key)
+	if head, tail = trim(head, tail, len(key)); !ok {
+		head, tail = inline(key)
+	}
+	var word uint64
+	if len(key) > inlineBytes || len(value) > b.longestShort {
+		word = b.store(key, value)
+	} else {
+		if word, _, ok = raw.Peek16(value); !ok {
+			word, _ = inline(value)
+		}
+		if b.reserve(0); b.width == 0 {
+			word = word<<8 | uint64(len(value))
+		}
+	}
+	b.entries = append(b.entries, entry{head, tail, word})
+}
+
+// store returns the value of the record's entry.
+func (b *Buffer) store(key, value []byte) uint64 {
+	size := uvarintSize(len(key)) + len(key) + uvarintSize(len(value)) + len(value)
+	b.reserve(size)
+	b.stored -= size
+	appendField(appendField(b.memory[b.stored:b.stored], key), value)
+	return uint64(b.stored)<<32 | uint64(min(size-1, farthestReach))<<8 | storedBit
+}
+
+// reserve makes room for an entry and size bytes.
+func (b *Buffer) reserve(size int) {
+	if (len(b.entries)+1)*entryCost+size > b.stored {
 		b.makeRoom(size)
 	}
-	b.arena = putField(putField(b.arena, key), value)
-	b.records++
 }
 
-const maxLengthSize = 5
-
-// putField is appendField for a dst that has room and slack. It copies a short field as two words.
-func putField(dst, field []byte) []byte {
-	first, second, ok := raw.Peek16(field)
-	if !ok || len(field) > 16 {
-		return appendField(dst, field)
-	}
-	at := len(dst)
-	out := dst[at : at+17]
-	out[0] = byte(len(field))
-	binary.LittleEndian.PutUint64(out[1:], first)
-	binary.LittleEndian.PutUint64(out[9:], second)
-	return dst[:at+1+len(field)]
-}
-
-// makeRoom grows a small buffer, or drains a large one.
 func (b *Buffer) makeRoom(size int) {
-	switch used := len(b.arena) + b.records*entryCost; {
-	case cap(b.arena) == 0:
-		b.resize(min(firstArena, b.budget/2), min(firstArena, b.budget/2)/entryCost)
-	case b.records > 0 && used < b.budget*3/4:
-		// The records so far show how to share the budget between bytes and entries.
-		scale := float64(b.budget) / float64(used)
-		arena, entries := int(float64(len(b.arena))*scale), int(float64(b.records)*scale)
-		if used > 4*firstArena {
-			// Holding the old arrays and the new at once would break the budget.
-			b.Flush()
-		}
-		b.resize(arena, entries)
-	default:
-		b.Flush()
+	if b.Flush(); entryCost+size > b.stored {
+		b.Release()
+		b.allocate(entryCost + size + slack)
 	}
-	if cap(b.arena)-len(b.arena) < size {
-		b.Flush()
-		b.arena = move(b.arena, max(size, cap(b.arena)))
-	}
-}
-
-func (b *Buffer) resize(arena, entries int) {
-	b.arena, b.entries, b.spare = move(b.arena, arena+slack), move(b.entries, entries+1), move(b.spare, entries+1)
 }
 
 // Release frees the buffer's memory.
 func (b *Buffer) Release() {
-	release(b.arena)
-	release(b.entries)
-	release(b.spare)
-	b.arena, b.entries, b.spare = nil, nil, nil
+	release(b.memory)
+	b.memory, b.entries = nil, nil
 }
 
 // Flush drains the records that the buffer holds.
 func (b *Buffer) Flush() {
-	if b.records > 0 {
+	if len(b.entries) > 0 {
 		b.drain(b)
 	}
-	b.arena, b.records = b.arena[:0], 0
+	b.entries, b.stored = b.entries[:0], len(b.memory)-slack
 }
 
 // Len is the number of records that the buffer holds.
-func (b *Buffer) Len() int { return b.records }
+func (b *Buffer) Len() int { return len(b.entries) }
+
+func (b *Buffer) isStored(e *entry) bool { return isLong(e.tail) || e.value&b.storedFlag != 0 }
+
+// key has slack.
+func (b *Buffer) key(e *entry) []byte {
+	if isLong(e.tail) {
+		key, _ := cut(b.memory[e.offset():])
+		return key
+	}
+	return raw.Bytes(e)[:inlineLength(e.tail)]
+}
+
+// encoded returns a record's value as a segment has it.
+func (b *Buffer) encoded(e *entry) []byte {
+	if b.isStored(e) {
+		_, rest := cut(b.memory[e.offset():])
+		value, after := cut(rest)
+		if b.width > 0 {
+			return value
+		}
+		return rest[:len(rest)-len(after)]
+	}
+	return raw.Bytes(&e.value)[:b.shortSize(e)]
+}
+
+func (b *Buffer) shortSize(e *entry) int {
+	if b.width > 0 {
+		return b.width
+	}
+	return 1 + int(uint8(e.value))
+}
 
 // Sorted yields the keys and values of a buffer with one partition, in key
 // order and then in the order they were added. It is for drain, once.
 func (b *Buffer) Sorted() iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		for _, batch := range b.batches() {
-			for _, e := range batch {
-				key, rest := cut(b.arena[e.offset:])
-				if value, _ := cut(rest); !yield(key, value) {
+			for i := range batch {
+				if value, _ := CutValue(b.encoded(&batch[i]), b.width); !yield(b.key(&batch[i]), value) {
 					return
 				}
 			}
@@ -128,61 +166,65 @@ func (b *Buffer) Sorted() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// distribute fills entries in the order of their partitions, and returns where each partition ends.
-func (b *Buffer) distribute(entries, spare []entry) []uint32 {
-	if b.partitioner.reducers <= 1 {
-		spare = entries
-	}
-	ends, rest := make([]uint32, max(b.partitioner.reducers, 1)), b.arena
-	for i := range spare {
-		key, after := cut(rest)
-		e := entry{prefix: prefixOf(key), offset: uint32(len(b.arena) - len(rest))}
-		if len(ends) > 1 {
-			e.bucket = b.partitioner.of(key)
+// distribute moves the entries to sorted, in buckets by partition and then by
+// the first bits in which their keys differ. It returns where each bucket ends.
+func (b *Buffer) distribute(sorted []entry) (ends []uint32, bucketBits int) {
+	p, digits := &b.partitioner, b.sorter.digits
+	partitions := max(p.reducers, 1)
+	d := chooseDigit(b.entries, maxDigitBits-bits.Len(uint(partitions-1)))
+	ends = make([]uint32, partitions<<d.width)
+	for i := range b.entries {
+		e, partition := &b.entries[i], uint32(0)
+		switch {
+		case partitions == 1:
+		case p.byInlineHash && !isLong(e.tail):
+			partition = p.ofHash(hashInline(e.head, e.tail))
+		default:
+			partition = p.of(b.key(e))
 		}
-		spare[i] = e
-		ends[e.bucket]++
-		_, rest = cut(after)
+		digits[i] = partition<<(d.width&31) | d.of(e)
+		ends[digits[i]]++
 	}
-	if len(ends) > 1 {
-		scatter(entries, spare, ends)
-	}
-	return ends
+	scatter(sorted, b.entries, digits, ends)
+	return ends, d.width
 }
 
 // batchSize is how many records are fetched into the cache together.
-const batchSize = 512
+const batchSize = 256
 
-// batches sorts the buffer, and yields each partition's entries a few at a
-// time, with their records in the cache. Ties between prefixes are settled
-// here, so that each record costs one cache miss and not two.
+// batches sorts the buffer a bucket at a time, and yields each bucket's
+// entries while they are in the cache, a few at a time and with their records fetched.
 func (b *Buffer) batches() iter.Seq2[int, []entry] {
 	return func(yield func(partition int, batch []entry) bool) {
-		s := &b.sorter
-		s.arena, s.reach = b.arena, min(len(b.arena)/b.records-1, 2*cacheLine)
-		sorted, spare := b.entries[:b.records], b.spare[:b.records]
+		n, s := len(b.entries), &b.sorter
+		sorted := b.entries[n : 2*n]
+		s.memory, s.spare, s.digits = b.memory, b.entries, raw.Slice[uint32](b.memory[2*n*entrySize:], n)
+		ends, bucketBits := b.distribute(sorted)
 		start := uint32(0)
-		for partition, end := range b.distribute(sorted, spare) {
+		for bucket, end := range ends {
 			rest := sorted[start:end]
 			start = end
-			s.sortPrefixes(rest, spare)
+			s.sort(rest, 0)
 			for len(rest) > 0 {
-				n := min(batchSize, len(rest))
-				s.fetch(rest[:n])
-				for n < len(rest) && isLong(rest[n].prefix) && rest[n].prefix == rest[n-1].prefix {
-					n++
+				batch := rest[:min(batchSize, len(rest))]
+				rest = rest[len(batch):]
+				if b.fetch(batch); !yield(bucket>>bucketBits, batch) {
+					return
 				}
-				s.sortTies(rest[:n], spare, 0)
-				for batch := range slices.Chunk(rest[:n], 2*batchSize) {
-					if n > 2*batchSize {
-						s.fetch(batch)
-					}
-					if !yield(partition, batch) {
-						return
-					}
-				}
-				rest = rest[n:]
 			}
 		}
 	}
+}
+
+func (b *Buffer) fetch(batch []entry) {
+	if b.stored == len(b.memory)-slack {
+		return
+	}
+	offsets := b.sorter.offsets[:0]
+	for i := range batch {
+		if e := &batch[i]; b.isStored(e) {
+			offsets = append(offsets, e.offset(), e.offset()+e.reach()/2, e.offset()+e.reach())
+		}
+	}
+	touch(b.memory, offsets)
 }

@@ -23,6 +23,7 @@ import (
 	"errors"
 	"math/bits"
 
+	"github.com/mrctl/mrctl/internal/sdk/raw"
 	"github.com/zeebo/xxh3"
 )
 
@@ -65,6 +66,22 @@ func appendField(dst, field []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
+const maxLengthSize = 5
+
+// putField is appendField for a dst that has room and slack. It copies a short field as two words.
+func putField(dst, field []byte) []byte {
+	first, second, ok := raw.Peek16(field)
+	if !ok || len(field) > 16 {
+		return appendField(dst, field)
+	}
+	at := len(dst)
+	out := dst[at : at+17]
+	out[0] = byte(len(field))
+	binary.LittleEndian.PutUint64(out[1:], first)
+	binary.LittleEndian.PutUint64(out[9:], second)
+	return dst[:at+1+len(field)]
+}
+
 func uvarintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 
 // CutValue splits the first value off a group's values. width is 0 if their lengths vary.
@@ -74,27 +91,3 @@ func CutValue(values []byte, width int) (value, rest []byte) {
 	}
 	return values[:width], values[width:]
 }
-
-// A prefix orders keys by their first prefixBytes bytes, which are followed by
-// the key's length, or by longPrefix if it goes on. Equal prefixes with a
-// length mean equal keys.
-const (
-	prefixBytes = 7
-	longPrefix  = prefixBytes + 1
-)
-
-// prefixOf needs 8 bytes of capacity in key.
-func prefixOf(key []byte) uint64 {
-	word := binary.BigEndian.Uint64(key[:8])
-	return word&prefixMasks[min(len(key), prefixBytes)] | uint64(min(len(key), longPrefix))
-}
-
-// prefixMasks[n] keeps the first n bytes of a big-endian word.
-var prefixMasks = func() (masks [9]uint64) {
-	for n := range masks {
-		masks[n] = ^(^uint64(0) >> (8 * n))
-	}
-	return masks
-}()
-
-func isLong(prefix uint64) bool { return byte(prefix) == longPrefix }

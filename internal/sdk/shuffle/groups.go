@@ -84,7 +84,8 @@ func (how *Merging) mergeRuns(runs []run, path string) (run, error) {
 	out.beginRun(&segment{path: path})
 	for c := m.current(); c != nil && out.err == nil; c = m.current() {
 		out.beginGroup(c.key)
-		out.add(c.values)
+		out.pending = append(out.pending, c.values...)
+		out.endFullBlock()
 		m.advance()
 	}
 	out.endRun()
@@ -137,7 +138,7 @@ func (g *Groups) continues(h head, c *cursor) bool {
 	if g.group != nil {
 		return bytes.HasPrefix(c.key, g.key)
 	}
-	return h.high == g.head.high && h.low == g.head.low && (byte(h.low) != longHead || bytes.Equal(c.key, g.key))
+	return h.high == g.head.high && h.low == g.head.low && (byte(h.low) != goesOn || bytes.Equal(c.key, g.key))
 }
 
 // Err says why the stream ended early. What was read before is then incomplete.

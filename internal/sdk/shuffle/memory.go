@@ -34,12 +34,6 @@ func release[T any](array []T) {
 	}
 }
 
-// move returns the elements of old in a new array, and releases old.
-func move[T any](old []T, capacity int) []T {
-	defer release(old)
-	return append(allocate[T](capacity)[:0], old...)
-}
-
 // touch brings the bytes at offsets into the cache. The loads do not depend on each other, so their misses
 // overlap, but only as many as fit in the processor's window of instructions: the loop must do nothing else.
 //

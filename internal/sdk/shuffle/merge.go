@@ -2,7 +2,6 @@ package shuffle
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"sync"
 
@@ -20,7 +19,7 @@ type merger struct {
 	err      error
 }
 
-// head stands for a cursor's key: its first 8 bytes, and the prefix of the rest.
+// head stands for a cursor's key: its inline pair, as big-endian words.
 type head struct{ high, low, cursor uint64 }
 
 // exhausted is above the low word of every key.
@@ -61,17 +60,9 @@ func (m *merger) step(index uint64) head {
 	key, rest := cut(c.rest)
 	c.key = key
 	c.values, c.rest = cut(rest)
-	// The length is counted from the key's start, so that "a" stays apart from "a\x00".
-	words, first := key[:16], min(len(key), 8)
-	return head{
-		high:   binary.BigEndian.Uint64(words) & prefixMasks[first],
-		low:    binary.BigEndian.Uint64(words[8:])&prefixMasks[min(len(key)-first, prefixBytes)] | uint64(min(len(key), longHead)),
-		cursor: index,
-	}
+	first, second := inlineWithSlack(key, len(key))
+	return head{bits.ReverseBytes64(first), bits.ReverseBytes64(second), index}
 }
-
-// longHead ends the head of a key that goes on.
-const longHead = 8 + longPrefix
 
 func (m *merger) refill(c *cursor) bool {
 	if c.start == c.end || m.err != nil {
@@ -91,7 +82,7 @@ func (m *merger) refill(c *cursor) bool {
 
 // before returns 1 if a goes before b, and else 0.
 func (m *merger) before(a, b head) uint64 {
-	if (a.high^b.high)|(a.low^b.low)|uint64(byte(a.low)^longHead) == 0 {
+	if (a.high^b.high)|(a.low^b.low)|uint64(byte(a.low)^goesOn) == 0 {
 		return m.beforeLong(a.cursor, b.cursor)
 	}
 	return borrow(a, b)
@@ -126,7 +117,7 @@ func (m *merger) advance() {
 		rival := tree[i]
 		swap := -borrow(rival, winner)
 		high, low, index := rival.high^winner.high, rival.low^winner.low, rival.cursor^winner.cursor
-		if high|low|uint64(byte(rival.low)^longHead) == 0 {
+		if high|low|uint64(byte(rival.low)^goesOn) == 0 {
 			swap = -m.beforeLong(rival.cursor, winner.cursor)
 		}
 		high, low, index = high&swap, low&swap, index&swap

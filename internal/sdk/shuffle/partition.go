@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"sort"
 
@@ -12,17 +13,19 @@ import (
 // Partitioner chooses a key's reducer. The choice is part of the stored
 // format: it must be the same in every process and on every machine.
 type Partitioner struct {
-	reducers   int
-	group      func(key []byte) []byte
-	byRange    bool
-	boundaries [][]byte
-	prefixes   []uint64
+	reducers int
+	// byInlineHash is true if a short key goes by hashInline, and not by of.
+	byInlineHash bool
+	group        func(key []byte) []byte
+	byRange      bool
+	boundaries   [][]byte
+	prefixes     []uint64
 }
 
 // NewPartitioner returns the partitioner of spec. group, if not nil, returns
 // the start of a key that decides, for a secondary sort.
 func NewPartitioner(spec *task.Spec, group func(key []byte) []byte) Partitioner {
-	p := Partitioner{reducers: spec.Reducers, group: group, byRange: spec.Range}
+	p := Partitioner{reducers: spec.Reducers, group: group, byRange: spec.Range, byInlineHash: !spec.Range && group == nil}
 	for _, boundary := range spec.Boundaries {
 		key := append(make([]byte, 0, len(boundary)+slack), boundary...)
 		p.boundaries, p.prefixes = append(p.boundaries, key), append(p.prefixes, prefixOf(key))
@@ -36,8 +39,7 @@ func (p *Partitioner) of(key []byte) uint32 {
 		key = p.group(key)
 	}
 	if !p.byRange {
-		partition, _ := bits.Mul64(xxh3.Hash(key), uint64(p.reducers))
-		return uint32(partition)
+		return p.ofHash(xxh3.Hash(key))
 	}
 	prefix := prefixOf(key)
 	below := countBelow(p.prefixes, prefix)
@@ -45,6 +47,16 @@ func (p *Partitioner) of(key []byte) uint32 {
 		return uint32(p.search(key))
 	}
 	return uint32(below)
+}
+
+func (p *Partitioner) ofHash(hash uint64) uint32 {
+	return uint32(hash >> 32 * uint64(p.reducers) >> 32)
+}
+
+// prefixOf orders keys by their first 8 bytes. It needs as much capacity in key.
+func prefixOf(key []byte) uint64 {
+	head, _ := trim(binary.LittleEndian.Uint64(key[:8]), 0, len(key))
+	return bits.ReverseBytes64(head)
 }
 
 func (p *Partitioner) search(key []byte) int {

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,12 +18,18 @@ import (
 
 type record struct{ key, value string }
 
-func quiet(width int, compress bool) Options {
-	return Options{Width: width, Compress: compress, Progress: func(int64) {}}
+// format is how a test's records are written.
+type format struct {
+	Options
+	width int
+}
+
+func quiet(width int, compress bool) format {
+	return format{Options{Compress: compress, Progress: func(int64) {}}, width}
 }
 
 // writeMap writes one map's segments, and returns them by partition.
-func writeMap(t testing.TB, dir, id string, spec *task.Spec, budget int, options Options, records []record) []Segment {
+func writeMap(t testing.TB, dir, id string, spec *task.Spec, budget int, options format, records []record) []Segment {
 	t.Helper()
 	var segments []Segment
 	var paths []string
@@ -30,8 +37,8 @@ func writeMap(t testing.TB, dir, id string, spec *task.Spec, budget int, options
 		paths = append(paths, filepath.Join(dir, fmt.Sprint(id, "-", partition)))
 		segments = append(segments, Segment{paths[partition], id})
 	}
-	w := NewWriter(id, paths, options)
-	b := NewBuffer(budget, NewPartitioner(spec, nil), func(b *Buffer) {
+	w := NewWriter(id, paths, options.Options)
+	b := NewBuffer(budget, options.width, NewPartitioner(spec, nil), func(b *Buffer) {
 		if err := w.Spill(b); err != nil {
 			t.Fatal(err)
 		}
@@ -47,7 +54,7 @@ func writeMap(t testing.TB, dir, id string, spec *task.Spec, budget int, options
 	return segments
 }
 
-func readAll(segments []Segment, how Merging) (records []record, keys int, err error) {
+func readAll(segments []Segment, width int, how Merging) (records []record, keys int, err error) {
 	groups, err := Merge(segments, how)
 	if err != nil {
 		return nil, 0, err
@@ -58,7 +65,7 @@ func readAll(segments []Segment, how Merging) (records []record, keys int, err e
 		for values := groups.NextValues(); values != nil; values = groups.NextValues() {
 			for len(values) > 0 {
 				var value []byte
-				value, values = CutValue(values, how.Width)
+				value, values = CutValue(values, width)
 				records = append(records, record{string(key), string(value)})
 			}
 		}
@@ -69,7 +76,7 @@ func readAll(segments []Segment, how Merging) (records []record, keys int, err e
 // randomKeys mixes the shapes that a prefix sort can get wrong.
 func randomKeys(r *rand.Rand) func() string {
 	alphabet := []string{"\x00\x01", "\x00\xffa", "0123456789", "ab", "abcdefghijklmnopqrstuvwxyz\x80\xff"}[r.IntN(5)]
-	shared, longest := strings.Repeat("s", []int{0, 0, 6, 7, 8, 14, 15, 16, 70}[r.IntN(9)]), 1+r.IntN(24)
+	shared, longest := strings.Repeat("s", []int{0, 0, 7, 8, 14, 15, 16, 29, 30, 31, 70}[r.IntN(11)]), 1+r.IntN(24)
 	return func() string {
 		key := []byte(shared[:len(shared)-r.IntN(20)/19*r.IntN(len(shared)+1)])
 		for range r.IntN(longest) {
@@ -88,14 +95,14 @@ func TestShuffleIsAStableSort(t *testing.T) {
 			spec.Boundaries = append(spec.Boundaries, task.Text(key()))
 		}
 		slices.Sort(spec.Boundaries)
-		options := quiet(8*r.IntN(2), r.IntN(4) == 0)
+		options := quiet([]int{0, 0, 0, 5, 8, 9}[r.IntN(6)], r.IntN(4) == 0)
 		var want []record
 		byPartition := make([][]Segment, spec.Reducers)
 		for m := range 1 + r.IntN(3) {
 			records := make([]record, r.IntN(1<<r.IntN(15)))
 			for i := range records {
-				records[i] = record{key(), fmt.Sprintf("%08d", len(want)+i)}
-				if options.Width == 0 && r.IntN(50) == 0 {
+				records[i] = record{key(), fmt.Sprintf("%0*d", cmp.Or(options.width, r.IntN(11)), len(want)+i)}
+				if options.width == 0 && r.IntN(50) == 0 {
 					records[i].value = strings.Repeat(records[i].value, r.IntN(1<<r.IntN(15)))
 				}
 			}
@@ -107,7 +114,7 @@ func TestShuffleIsAStableSort(t *testing.T) {
 		var got []record
 		keys, byKey := 0, func(a, b record) int { return strings.Compare(a.key, b.key) }
 		for partition, segments := range byPartition {
-			records, n, err := readAll(segments, Merging{Options: options, Partition: partition, Budget: 1 << (14 + r.IntN(10)), Scratch: t.TempDir()})
+			records, n, err := readAll(segments, options.width, Merging{Options: options.Options, Partition: partition, Budget: 1 << (14 + r.IntN(10)), Scratch: t.TempDir()})
 			if err != nil || !slices.IsSortedFunc(records, byKey) {
 				t.Fatalf("seed %d: partition %d is not sorted, or failed with %v", seed, partition, err)
 			}
@@ -179,7 +186,7 @@ func TestAnyDamageIsFound(t *testing.T) {
 			if err := os.WriteFile(second[0].Path, content, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			_, _, err := readAll([]Segment{first[0], second[0]}, Merging{Options: options, Budget: 1 << 20, Scratch: dir})
+			_, _, err := readAll([]Segment{first[0], second[0]}, 0, Merging{Options: options.Options, Budget: 1 << 20, Scratch: dir})
 			if damaged, ok := errors.AsType[*DamagedError](err); !ok || !slices.Equal(damaged.Segments, []int{1}) {
 				t.Fatalf("a file that is %s gave %v", name, err)
 			}
@@ -195,7 +202,7 @@ func TestManyRunsMergeInPasses(t *testing.T) {
 		want = append(want, record{"key", string(binary.BigEndian.AppendUint64(nil, uint64(i)))})
 		segments = append(segments, writeMap(t, dir, fmt.Sprint(i), &task.Spec{Reducers: 1}, 1<<12, options, want[i:])...)
 	}
-	how := Merging{Options: options, Budget: 1 << 30, Scratch: scratch}
+	how := Merging{Options: options.Options, Budget: 1 << 30, Scratch: scratch}
 	groups, err := Merge(segments, how)
 	if err != nil {
 		t.Fatal(err)
@@ -205,7 +212,7 @@ func TestManyRunsMergeInPasses(t *testing.T) {
 		t.Errorf("%d files were open at once", open)
 	}
 	how.Scratch = t.TempDir()
-	if got, _, err := readAll(segments, how); err != nil || !slices.Equal(got, want) {
+	if got, _, err := readAll(segments, options.width, how); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the values are out of order, or the merge failed with %v", err)
 	}
 }
@@ -216,6 +223,9 @@ func TestPartitionsAreFixed(t *testing.T) {
 	// The XXH3-64 of the empty string is 0x2D06800538D394C2, which lies 0.1758 of the way through its range.
 	if got := p.of(make([]byte, 0, slack)); got != 175 {
 		t.Errorf("the empty key goes to reducer %d", got)
+	}
+	if got := p.ofHash(hashInline(inline([]byte("key")))); got != 264 {
+		t.Errorf("a short key goes to reducer %d", got)
 	}
 }
 
@@ -231,7 +241,7 @@ func FuzzSegment(f *testing.F) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, _, err := readAll([]Segment{{path, "id"}}, Merging{Options: quiet(0, false), Budget: 1 << 20})
+		_, _, err := readAll([]Segment{{path, "id"}}, 0, Merging{Options: quiet(0, false).Options, Budget: 1 << 20})
 		if (err == nil) != slices.Equal(content, intact) {
 			t.Fatalf("reading gave %v", err)
 		}

@@ -1,16 +1,23 @@
 package shuffle
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/mrctl/mrctl/internal/sdk/raw"
+)
 
 // sorter is a stable most-significant-digit radix sort of entries.
 type sorter struct {
-	arena []byte
-	// reach is how far into a record fetch goes: to the end of an average one, or three cache lines.
-	reach int
+	// memory holds the stored records. spare and digits are as long as the longest list to sort.
+	memory []byte
+	spare  []entry
+	digits []uint32
 	// counts is a stack of bucket counters, one array for each level of the recursion.
 	counts []uint32
-	// sink keeps fetch's loads from being optimised away.
-	sink byte
+	// offsets is for touch.
+	offsets [3 * batchSize]uint32
 }
 
 const (
@@ -20,148 +27,165 @@ const (
 	cacheLine      = 64
 )
 
-// fetch touches the records of entries. The loads do not depend on each other, so their misses overlap.
-func (s *sorter) fetch(entries []entry) {
-	for depth := 0; depth < s.reach; depth += cacheLine {
-		s.touch(entries, depth)
-	}
-	s.touch(entries, s.reach)
-}
-
-// touch is kept short, as the processor overlaps only the misses that fit in its window of instructions.
-func (s *sorter) touch(entries []entry, depth int) {
-	arena, sink := s.arena[depth:], s.sink
-	for i := range entries {
-		if at := int(entries[i].offset); at < len(arena) {
-			sink += arena[at]
-		}
-	}
-	s.sink = sink
-}
-
-// scatter copies src to dst in the order of their buckets. It takes each bucket's size in counts, and leaves its end there.
-func scatter(dst, src []entry, counts []uint32) {
-	total := uint32(0)
-	for bucket, count := range counts {
-		counts[bucket] = total
-		total += count
-	}
-	for _, e := range src {
-		dst[counts[e.bucket]] = e
-		counts[e.bucket]++
-	}
-}
-
-// sortPrefixes sorts entries by prefix. spare is at least as long.
-func (s *sorter) sortPrefixes(entries, spare []entry) {
+// sort orders entries, which hold their keys from depth on.
+func (s *sorter) sort(entries []entry, depth int) {
 	if len(entries) > insertionLimit {
-		s.radix(entries, spare[:len(entries)])
+		s.radix(entries)
 	}
-	// No entry moves out of the small bucket in which radix left it.
+	if finish(entries) {
+		s.sortTies(entries, depth)
+	}
+}
+
+// finish is an insertion sort, in which no entry moves out of the small bucket
+// in which radix left it. It reports whether any key is long.
+func finish(entries []entry) (anyLong bool) {
+	var longest uint64
 	for i := 1; i < len(entries); i++ {
 		e, j := entries[i], i
-		if entries[j-1].prefix <= e.prefix {
+		longest = max(longest, e.tail)
+		if !e.before(&entries[j-1]) {
 			continue
 		}
-		for ; j > 0 && entries[j-1].prefix > e.prefix; j-- {
+		for ; j > 0 && e.before(&entries[j-1]); j-- {
 			entries[j] = entries[j-1]
 		}
 		entries[j] = e
 	}
+	return isLong(longest)
+}
+
+func (e entry) before(other *entry) bool {
+	_, less := bits.Sub64(bits.ReverseBytes64(e.tail), bits.ReverseBytes64(other.tail), 0)
+	_, less = bits.Sub64(bits.ReverseBytes64(e.head), bits.ReverseBytes64(other.head), less)
+	return less != 0
 }
 
 // radix splits entries until each bucket is small or all alike.
-func (s *sorter) radix(entries, spare []entry) {
-	var varying uint64
-	first := entries[0].prefix
-	for i := range entries {
-		varying |= entries[i].prefix ^ first
-	}
-	if varying == 0 {
+func (s *sorter) radix(entries []entry) {
+	d := chooseDigit(entries, maxDigitBits)
+	if d.width == 0 {
 		return
 	}
-	d, width := chooseDigit(varying, min(bits.Len(uint(len(entries)))+1, maxDigitBits))
 	level := len(s.counts)
-	s.counts = append(s.counts, make([]uint32, 1<<width)...)
-	counts := s.counts[level:]
-	for i, e := range entries {
-		e.bucket = d.of(e.prefix)
-		counts[e.bucket]++
-		spare[i] = e
+	s.counts = append(s.counts, make([]uint32, 1<<d.width)...)
+	counts, digits, spare := s.counts[level:], s.digits[:len(entries)], s.spare[:len(entries)]
+	for i := range entries {
+		digits[i] = d.of(&entries[i])
+		counts[digits[i]]++
 	}
-	scatter(entries, spare, counts)
+	copy(spare, entries)
+	scatter(entries, spare, digits, counts)
 	start := uint32(0)
 	for _, end := range counts {
 		if end-start > insertionLimit {
-			s.radix(entries[start:end], spare[:end-start])
+			s.radix(entries[start:end])
 		}
 		start = end
 	}
 	s.counts = s.counts[:level]
 }
 
-// digit gathers the varying bits of up to three bytes of a prefix. Text uses
-// few of each byte's bits, so a pass covers three decimal digits and not one.
-type digit struct {
-	rotate [3]int
-	mask   [3]uint32
+// scatter copies src to dst in the order of their digits. It takes each bucket's size in counts, and leaves its end there.
+func scatter(dst, src []entry, digits, counts []uint32) {
+	total := uint32(0)
+	for bucket, count := range counts {
+		counts[bucket] = total
+		total += count
+	}
+	for i, digit := range digits[:len(src)] {
+		at := counts[digit]
+		dst[at], counts[digit] = src[i], at+1
+	}
 }
 
-func chooseDigit(varying uint64, maxWidth int) (d digit, width int) {
+// digit gathers the varying bits of up to three bytes of a key. Text uses few
+// of each byte's bits, so a pass covers three decimal digits and not one.
+type digit struct {
+	// start is where, in an entry, the word that holds those bytes starts.
+	start, width int
+	rotate       [3]int
+	mask         [3]uint32
+}
+
+// chooseDigit returns a digit of width 0 if the entries are all alike.
+func chooseDigit(entries []entry, maxWidth int) (d digit) {
+	var head, tail uint64
+	first := entries[0]
+	for i := range entries {
+		head, tail = head|(entries[i].head^first.head), tail|(entries[i].tail^first.tail)
+	}
+	d.start, maxWidth = bits.TrailingZeros64(head)/8, min(maxWidth, bits.Len(uint(len(entries)))+1)
+	varying := d.word(&entry{head: head, tail: tail})
 	var shifts, widths [3]int
-	for i := 0; i < len(widths) && varying != 0 && width < maxWidth; i++ {
+	for i := 0; i < len(widths) && varying != 0 && d.width < maxWidth; i++ {
 		top := bits.Len64(varying)
 		byteStart := (top - 1) &^ 7
-		widths[i] = min(top-byteStart, maxWidth-width)
+		widths[i] = min(top-byteStart, maxWidth-d.width)
 		shifts[i] = top - widths[i]
-		width += widths[i]
+		d.width += widths[i]
 		varying &= 1<<byteStart - 1
 	}
-	below := width
+	below := d.width
 	for i := range widths {
 		below -= widths[i]
 		d.rotate[i], d.mask[i] = below-shifts[i], (1<<widths[i]-1)<<below
 	}
-	return d, width
+	return d
 }
 
-func (d *digit) of(prefix uint64) uint32 {
-	return uint32(bits.RotateLeft64(prefix, d.rotate[0]))&d.mask[0] |
-		uint32(bits.RotateLeft64(prefix, d.rotate[1]))&d.mask[1] |
-		uint32(bits.RotateLeft64(prefix, d.rotate[2]))&d.mask[2]
+func (d *digit) word(e *entry) uint64 {
+	return binary.BigEndian.Uint64((*[entrySize]byte)(raw.Bytes(e))[d.start&15:])
 }
 
-// sortTies finishes the sort of entries whose prefixes, taken depth bytes into their keys, are in order.
-func (s *sorter) sortTies(entries, spare []entry, depth int) {
+func (d *digit) of(e *entry) uint32 {
+	word := d.word(e)
+	return uint32(bits.RotateLeft64(word, d.rotate[0]))&d.mask[0] |
+		uint32(bits.RotateLeft64(word, d.rotate[1]))&d.mask[1] |
+		uint32(bits.RotateLeft64(word, d.rotate[2]))&d.mask[2]
+}
+
+// sortTies sorts each stretch of entries that hold the same start of longer keys.
+func (s *sorter) sortTies(entries []entry, depth int) {
 	for start, end := 0, 1; end < len(entries); start, end = end, end+1 {
-		prefix := entries[start].prefix
-		if entries[end].prefix != prefix || !isLong(prefix) {
-			continue
-		}
-		for end < len(entries) && entries[end].prefix == prefix {
+		head, tail := entries[start].head, entries[start].tail
+		for isLong(tail) && end < len(entries) && entries[end].head == head && entries[end].tail == tail {
 			end++
 		}
-		tied, next := entries[start:end], depth+prefixBytes
-		if !s.loadPrefixes(tied, next) && isLong(tied[0].prefix) {
-			next += prefixBytes + s.sharedLength(tied, next+prefixBytes)
-			s.loadPrefixes(tied, next)
+		if end-start == 1 {
+			continue
 		}
-		s.sortPrefixes(tied, spare)
-		s.sortTies(tied, spare, next)
+		tied, next := entries[start:end], depth+inlineBytes
+		if !s.load(tied, next) && isLong(tied[0].tail) {
+			next += inlineBytes + s.sharedLength(tied, next+inlineBytes)
+			s.load(tied, next)
+		}
+		s.sort(tied, next)
+		for i := range tied {
+			tied[i].head, tied[i].tail = head, tail
+		}
 	}
 }
 
-func (s *sorter) key(e entry) []byte {
-	key, _ := cut(s.arena[e.offset:])
+func (s *sorter) key(e *entry) []byte {
+	key, _ := cut(s.memory[e.offset():])
 	return key
 }
 
-// loadPrefixes takes new prefixes depth bytes into the keys, and reports whether they differ.
-func (s *sorter) loadPrefixes(entries []entry, depth int) bool {
-	first, varying := prefixOf(s.key(entries[0])[depth:]), uint64(0)
-	for i := range entries {
-		entries[i].prefix = prefixOf(s.key(entries[i])[depth:])
-		varying |= entries[i].prefix ^ first
+// load makes entries hold their stored keys from depth on, and reports whether those differ.
+func (s *sorter) load(entries []entry, depth int) bool {
+	var varying uint64
+	for batch := range slices.Chunk(entries, batchSize) {
+		offsets := s.offsets[:0]
+		for i := range batch {
+			offsets = append(offsets, batch[i].offset(), batch[i].offset()+uint32(depth)+slack)
+		}
+		touch(s.memory, offsets)
+		for i := range batch {
+			e, rest := &batch[i], s.key(&batch[i])[depth:]
+			e.head, e.tail = inlineWithSlack(rest, len(rest))
+			varying |= e.head ^ entries[0].head | (e.tail ^ entries[0].tail)
+		}
 	}
 	return varying != 0
 }
@@ -169,9 +193,9 @@ func (s *sorter) loadPrefixes(entries []entry, depth int) bool {
 // sharedLength is how many bytes from depth on all keys have in common. It
 // lets the sort step over the start of a URL at once.
 func (s *sorter) sharedLength(entries []entry, depth int) int {
-	shared := s.key(entries[0])[depth:]
-	for _, e := range entries[1:] {
-		key := s.key(e)[depth:]
+	shared := s.key(&entries[0])[depth:]
+	for i := range entries {
+		key := s.key(&entries[i])[depth:]
 		if len(key) >= len(shared) && string(key[:len(shared)]) == string(shared) {
 			continue
 		}

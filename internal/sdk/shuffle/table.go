@@ -33,19 +33,17 @@ type Table[V any] struct {
 	inlineKey [16]byte
 }
 
-// cell is a key and its value. A key of up to 15 bytes fills head and tail,
-// with its length plus one in the top byte. For a longer key, head is its hash,
-// and tail is longKey plus its offset. In a free cell, tail is 0.
+// cell is a key and its value. A short key is inline. For a longer one, head is
+// its hash, and tail is longKey plus its offset. In a free cell, tail is 0.
 type cell[V any] struct {
 	head, tail uint64
 	value      V
 }
 
 const (
-	queueSize   = 256
-	inlineBytes = 15
-	longKey     = 1 << 63
-	firstCells  = 4 * queueSize
+	queueSize  = 256
+	longKey    = 1 << 63
+	firstCells = 4 * queueSize
 )
 
 // stride makes a pair of cells with small values one cache line.
@@ -53,14 +51,6 @@ func stride[V any]() uint32 {
 	const half = cacheLine / 2
 	return (raw.SizeOf[cell[V]]() + half - 1) / half * half
 }
-
-// inlineMasks[n] keeps the first n bytes of head and tail, and marks their length.
-var inlineMasks = func() (masks [inlineBytes + 1]struct{ head, tail, length, _ uint64 }) {
-	for n := range masks {
-		masks[n].head, masks[n].tail, masks[n].length = 1<<(8*n)-1, 1<<(8*max(n-8, 0))-1, uint64(n+1)<<56
-	}
-	return masks
-}()
 
 // NewTable returns a table of at most about budget bytes. It passes all its
 // keys to drain when it is full, and in Flush.
@@ -75,8 +65,8 @@ func (t *Table[V]) Add(key []byte, value V) {
 		t.addSlowly(key, value)
 		return
 	}
-	mask, i := &inlineMasks[len(key)], uint8(t.queued)
-	head, tail = head&mask.head, tail&mask.tail|mask.length
+	head, tail = trim(head, tail, len(key))
+	i := uint8(t.queued)
 	q := &t.queue[i]
 	q.head, q.tail, q.value, t.places[i] = head, tail, value, placeOf(hashInline(head, tail), t.cells, stride[V]())
 	if t.queued++; t.queued == queueSize {
@@ -87,9 +77,7 @@ func (t *Table[V]) Add(key []byte, value V) {
 func (t *Table[V]) addSlowly(key []byte, value V) {
 	c := cell[V]{value: value}
 	if len(key) <= inlineBytes {
-		var padded [16]byte
-		copy(padded[:], key)
-		c.head, c.tail = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])|inlineMasks[len(key)].length
+		c.head, c.tail = inline(key)
 	} else {
 		c.tail = longKey | uint64(len(t.queuedKeys))
 		t.queuedKeys = appendField(t.queuedKeys, key)
@@ -99,11 +87,6 @@ func (t *Table[V]) addSlowly(key []byte, value V) {
 	if t.queued++; t.queued == queueSize || len(t.queuedKeys) > blockSize {
 		t.apply()
 	}
-}
-
-func hashInline(head, tail uint64) uint64 {
-	high, low := bits.Mul64(head^0xA0761D6478BD642F, tail^0xE7037ED1A0B428DB)
-	return (high ^ low) * goldenRatio
 }
 
 func hashCell(head, tail uint64) uint64 {
@@ -239,7 +222,7 @@ func (t *Table[V]) empty() {
 		default:
 			binary.LittleEndian.PutUint64(t.inlineKey[:], c.head)
 			binary.LittleEndian.PutUint64(t.inlineKey[8:], c.tail)
-			t.drain(t.inlineKey[:c.tail>>56-1], c.value)
+			t.drain(t.inlineKey[:inlineLength(c.tail)], c.value)
 		}
 		c.tail = 0
 	}

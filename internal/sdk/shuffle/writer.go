@@ -14,8 +14,6 @@ import (
 
 // Options are what writing and merging have in common.
 type Options struct {
-	// Width is the length of every value, or 0 if it varies.
-	Width    int
 	Compress bool
 	// Progress is called with the number of bytes of input that were handled, or with 0.
 	Progress func(bytes int64)
@@ -49,23 +47,23 @@ func NewWriter(id string, paths []string, options Options) *Writer {
 // Spill appends the records of a draining buffer to their segments.
 func (w *Writer) Spill(b *Buffer) error {
 	out := &w.blocks
-	var previous []byte
+	var previous *entry
 	for partition, batch := range b.batches() {
 		if s := &w.segments[partition]; out.segment != s {
 			out.endRun()
 			out.beginRun(s)
 		}
-		for _, e := range batch {
-			key, rest := cut(b.arena[e.offset:])
-			value, after := cut(rest)
-			if out.Width == 0 {
-				value = rest[:len(rest)-len(after)]
+		for i := range batch {
+			e := &batch[i]
+			if !out.inGroup() || e.head != previous.head || e.tail != previous.tail || isLong(e.tail) && string(b.key(e)) != string(b.key(previous)) {
+				out.beginGroup(b.key(e))
 			}
-			if !out.inGroup() || string(key) != string(previous) {
-				out.beginGroup(key)
+			if previous = e; b.isStored(e) {
+				out.pending = append(out.pending, b.encoded(e)...)
+			} else {
+				out.pending = binary.LittleEndian.AppendUint64(out.pending, e.value)[:len(out.pending)+b.shortSize(e)]
 			}
-			out.add(value)
-			previous = key
+			out.endFullBlock()
 		}
 	}
 	out.endRun()
@@ -142,13 +140,8 @@ func (w *blockWriter) beginGroup(key []byte) {
 	w.valuesStart = len(w.pending)
 }
 
-// add appends values to the open group, in whose form they already are. It may end the group.
-func (w *blockWriter) add(values []byte) {
-	if len(values) == 8 {
-		w.pending = binary.LittleEndian.AppendUint64(w.pending, binary.LittleEndian.Uint64(values))
-	} else {
-		w.pending = append(w.pending, values...)
-	}
+// endFullBlock follows each addition to the open group, and may end it.
+func (w *blockWriter) endFullBlock() {
 	if len(w.pending)-w.blockStart >= blockSize {
 		w.endBlock()
 	}
