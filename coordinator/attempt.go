@@ -143,6 +143,7 @@ func (a *attempt) setUp() *task.Failure {
 			return lost(err)
 		}
 	}
+	a.spec.SyncSegments = onOneDevice(a.root, a.stage.run.info.Syncs)
 	if err := a.supply(); err != nil || a.stage.run.info.Remote {
 		return lost(err)
 	}

@@ -37,3 +37,8 @@ func (d *driver) checkRoom(committed *store.Record) error {
 	}
 	return nil
 }
+
+func onOneDevice(path, other string) bool {
+	var a, b unix.Stat_t
+	return unix.Stat(path, &a) == nil && unix.Stat(other, &b) == nil && a.Dev == b.Dev
+}

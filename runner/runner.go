@@ -45,6 +45,8 @@ type Info struct {
 	Isolated bool
 	// Remote is true when workers cannot mount this machine's files, and their channel may drop.
 	Remote bool
+	// Syncs is a folder whose whole file system is synced whenever a worker starts or ends, or empty.
+	Syncs string
 	// Warnings name the limits that cannot be enforced here. The user must see them.
 	Warnings []string
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mrctl/mrctl/internal/failpoint"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
+	"github.com/mrctl/mrctl/internal/sdk/writeback"
 	"github.com/mrctl/mrctl/internal/storage"
 	"golang.org/x/sys/unix"
 )
@@ -110,7 +111,7 @@ func (o *Output) publishLocal(ctx context.Context, files []File) error {
 	if err := failpoint.Step(ctx, "swapping the output in", func() error { return swap(staging, o.address) }); err != nil {
 		return err
 	}
-	return failpoint.Step(ctx, "syncing the output's parent folder", func() error { return syncPath(parent) })
+	return failpoint.Step(ctx, "syncing the output's parent folder", func() error { return writeback.Sync(parent) })
 }
 
 // sweep removes what a killed run left half staged.
@@ -152,7 +153,7 @@ func (o *Output) stage(ctx context.Context, staging string, files []File) error 
 		return err
 	}
 	return transfer.Concurrently(ctx, len(paths), func(ctx context.Context, i int) error {
-		return failpoint.Step(ctx, "syncing the output", func() error { return syncPath(paths[i]) })
+		return failpoint.Step(ctx, "syncing the output", func() error { return writeback.Sync(paths[i]) })
 	})
 }
 
@@ -190,14 +191,6 @@ func (o *Output) linkOrCopy(ctx context.Context, f File, path string) error {
 		return err
 	}
 	return os.Chmod(path, source.Mode())
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(file.Sync(), file.Close())
 }
 
 // swap puts staging at target, and any old target at staging.

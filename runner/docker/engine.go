@@ -101,3 +101,11 @@ func (e engine) warnings() []string {
 	}
 	return warnings
 }
+
+// syncedFolder goes by the driver: unmounting an overlay syncs the file system under it.
+func (e engine) syncedFolder() string {
+	if strings.HasPrefix(e.Driver, "overlay") {
+		return e.DockerRootDir
+	}
+	return ""
+}

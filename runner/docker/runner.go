@@ -83,6 +83,7 @@ func (r *Runner) Info() runner.Info {
 		Slots:    r.engine.NCPU,
 		Memory:   r.engine.MemTotal,
 		Isolated: true,
+		Syncs:    r.engine.syncedFolder(),
 		Warnings: r.engine.warnings(),
 	}
 }

@@ -88,7 +88,9 @@ func (a *Attempt) writeSegments() (spill func(*shuffle.Buffer) error, finish fun
 	for partition := range paths {
 		paths[partition] = a.Path(task.OutDir, task.SegmentName(a.Spec.Index, partition))
 	}
-	writer := shuffle.NewWriter(a.Spec.ID, paths, a.options())
+	options := a.options()
+	options.SyncEarly = a.Spec.SyncSegments
+	writer := shuffle.NewWriter(a.Spec.ID, paths, options)
 	spill = func(b *shuffle.Buffer) error {
 		a.Result.Stats.RecordsOut += int64(b.Len())
 		return writer.Spill(b)

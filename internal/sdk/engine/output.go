@@ -6,6 +6,7 @@ import (
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/writeback"
 	"github.com/zeebo/xxh3"
 )
 
@@ -14,8 +15,8 @@ type output struct {
 	records *records.Writer
 	file    *os.File
 	hash    *xxh3.Hasher
-	// flushed is how much of size is on its way to the disk.
-	size, flushed int64
+	size    int64
+	syncer  writeback.Syncer
 }
 
 // Output returns the writer of final output, or nil if the attempt feeds the shuffle.
@@ -43,14 +44,10 @@ func (a *Attempt) openOutput() error {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	// Starting to write back early leaves little for the final fsync to wait for.
-	const flushEvery = 4 << 20
 	_, _ = o.hash.Write(p)
 	n, err := o.file.Write(p)
-	if o.size += int64(n); o.size-o.flushed >= flushEvery {
-		startWriteback(o.file, o.flushed, flushEvery)
-		o.flushed += flushEvery
-	}
+	o.size += int64(n)
+	o.syncer.Grew(o.file.Name(), o.size)
 	return n, err
 }
 
@@ -59,7 +56,7 @@ func (a *Attempt) closeOutput() error {
 	if o == nil {
 		return nil
 	}
-	err := cmp.Or(o.records.Close(), o.file.Close())
+	err := cmp.Or(o.records.Close(), o.file.Close(), o.syncer.Wait())
 	a.Result.Part = &task.Digest{Size: o.size, Hash: task.HashOf(o.hash.Sum128())}
 	a.Result.Stats.RecordsOut, a.Result.Stats.BytesOut = o.records.Records(), o.size
 	return err

@@ -9,12 +9,15 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/writeback"
 	"github.com/zeebo/xxh3"
 )
 
 // Options are what writing and merging have in common.
 type Options struct {
 	Compress bool
+	// SyncEarly sends large segments to the disk as they grow.
+	SyncEarly bool
 	// Progress is called with the number of bytes of input that were handled, or with 0.
 	Progress func(bytes int64)
 }
@@ -27,6 +30,8 @@ type segment struct {
 	runs []run
 	// digest chains the hashes of the blocks. It has no salt, so equal content gives an equal digest.
 	digest [16]byte
+	// syncer is never waited for, as checksums tell what did not reach the disk.
+	syncer writeback.Syncer
 }
 
 // Writer writes the segments of one map attempt. It keeps one file open at a time.
@@ -200,6 +205,9 @@ func (w *blockWriter) compress(block []byte) bool {
 func (w *blockWriter) write() {
 	if w.err == nil {
 		_, w.err = w.file.Write(w.pending)
+	}
+	if s := w.segment; w.SyncEarly {
+		s.syncer.Grew(s.path, s.size)
 	}
 	w.pending, w.blockStart = w.pending[:0], 0
 	w.Progress(0)

@@ -73,6 +73,9 @@ type Spec struct {
 	CompressShuffle bool    `json:"compress_shuffle,omitempty"`
 	Writing         Writing `json:"writing"`
 
+	// SyncSegments is true if they would be synced anyway when the attempt ends.
+	SyncSegments bool `json:"sync_segments,omitempty"`
+
 	// SideDir is the folder of the side files, if there are any.
 	SideDir  string            `json:"side_dir,omitempty"`
 	Params   map[string]string `json:"params,omitempty"`
