@@ -12,8 +12,10 @@ import (
 type Groups struct {
 	merger *merger
 	group  func(key []byte) []byte
-	key    []byte
-	head   head
+	// key lies in shortKey or longKey.
+	key, longKey []byte
+	shortKey     [slack]byte
+	head         head
 	// inKey is true until the key's values are used up. taken is true if the
 	// merger's current group has been handed out.
 	inKey, taken bool
@@ -82,7 +84,7 @@ func (how *Merging) mergeRuns(runs []run, path string) (run, error) {
 	defer m.close()
 	out := blockWriter{Options: how.Options}
 	out.beginRun(&segment{path: path})
-	for c := m.current(); c != nil && out.err == nil; c = m.current() {
+	for c := m.first; c != nil && out.err == nil; c = m.first {
 		out.beginGroup(c.key)
 		out.pending = append(out.pending, c.values...)
 		out.endFullBlock()
@@ -103,7 +105,7 @@ func (g *Groups) NextKey() ([]byte, bool) {
 	for g.inKey {
 		g.NextValues()
 	}
-	c := g.merger.current()
+	c := g.merger.first
 	if c == nil {
 		return nil, false
 	}
@@ -111,7 +113,15 @@ func (g *Groups) NextKey() ([]byte, bool) {
 	if g.group != nil {
 		key = g.group(key)
 	}
-	g.key, g.head, g.inKey = append(g.key[:0], key...), g.merger.tree[0], true
+	if len(key) <= len(g.shortKey) {
+		// This reaches into the key's slack, and is quicker than a call to copy.
+		g.shortKey = [slack]byte(key[:slack])
+		g.key = g.shortKey[:len(key)]
+	} else {
+		g.longKey = append(g.longKey[:0], key...)
+		g.key = g.longKey
+	}
+	g.head, g.inKey = g.merger.tree[0], true
 	return g.key, true
 }
 
@@ -124,10 +134,10 @@ func (g *Groups) NextValues() []byte {
 	m := g.merger
 	if !g.taken {
 		g.taken = true
-		return m.current().values
+		return m.first.values
 	}
 	m.advance()
-	if c := m.current(); c != nil && g.continues(m.tree[0], c) {
+	if c := m.first; c != nil && g.continues(m.tree[0], c) {
 		return c.values
 	}
 	g.inKey, g.taken = false, false

@@ -13,7 +13,9 @@ import (
 type merger struct {
 	cursors []cursor
 	// tree[0] is the winner; tree[i] lost the match between the subtrees 2i and 2i+1.
-	tree     []head
+	tree []head
+	// first holds the first group. It is nil at the end, and after an error.
+	first    *cursor
 	progress func(int64)
 	decoder  func() (*zstd.Decoder, error)
 	err      error
@@ -29,7 +31,6 @@ func newMerger(runs []run, progress func(int64)) *merger {
 	n := len(runs)
 	m := &merger{cursors: make([]cursor, n), tree: make([]head, max(n, 1)), progress: progress}
 	m.decoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) })
-	m.tree[0].low = exhausted
 	winners := make([]head, 2*n)
 	for i, r := range runs {
 		m.cursors[i].run = r
@@ -45,8 +46,8 @@ func newMerger(runs []run, progress func(int64)) *merger {
 			winners[i], m.tree[i] = m.tree[i], winners[i]
 		}
 	}
-	if n > 0 && m.err == nil {
-		m.tree[0] = winners[1]
+	if n > 0 {
+		m.crown(winners[1])
 	}
 	return m
 }
@@ -100,12 +101,11 @@ func (m *merger) beforeLong(a, b uint64) uint64 {
 	return uint64(2*bytes.Compare(m.cursors[a].key, m.cursors[b].key)-int(less)) >> 63
 }
 
-// current returns the cursor that holds the first group, or nil at the end or after an error.
-func (m *merger) current() *cursor {
-	if m.tree[0].low == exhausted || m.err != nil {
-		return nil
+func (m *merger) crown(winner head) {
+	m.tree[0], m.first = winner, &m.cursors[winner.cursor]
+	if winner.low == exhausted || m.err != nil {
+		m.first = nil
 	}
-	return &m.cursors[m.tree[0].cursor]
 }
 
 // advance drops the first group.
@@ -124,7 +124,7 @@ func (m *merger) advance() {
 		tree[i] = head{rival.high ^ high, rival.low ^ low, rival.cursor ^ index}
 		winner = head{winner.high ^ high, winner.low ^ low, winner.cursor ^ index}
 	}
-	tree[0] = winner
+	m.crown(winner)
 }
 
 func (m *merger) close() {
