@@ -80,7 +80,7 @@ func (a *Attempt) Shuffle(shape Shape, produce func(*shuffle.Buffer) error) erro
 }
 
 func (a *Attempt) options() shuffle.Options {
-	return shuffle.Options{Compress: a.Spec.CompressShuffle, Progress: a.Gauge.Advance}
+	return shuffle.Options{Compress: a.Spec.CompressShuffle, OnDisk: a.Spec.SyncSegments, Progress: a.Gauge.Advance}
 }
 
 func (a *Attempt) writeSegments() (spill func(*shuffle.Buffer) error, finish func() error) {
@@ -88,9 +88,7 @@ func (a *Attempt) writeSegments() (spill func(*shuffle.Buffer) error, finish fun
 	for partition := range paths {
 		paths[partition] = a.Path(task.OutDir, task.SegmentName(a.Spec.Index, partition))
 	}
-	options := a.options()
-	options.SyncEarly = a.Spec.SyncSegments
-	writer := shuffle.NewWriter(a.Spec.ID, paths, options)
+	writer := shuffle.NewWriter(a.Spec.ID, paths, a.options())
 	spill = func(b *shuffle.Buffer) error {
 		a.Result.Stats.RecordsOut += int64(b.Len())
 		return writer.Spill(b)

@@ -44,7 +44,7 @@ func Merge(segments []Segment, how Merging) (*Groups, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Groups{merger: newMerger(runs, how.Progress), group: how.Group}, nil
+	return &Groups{merger: newMerger(runs, how.Options), group: how.Group}, nil
 }
 
 // fanIn is how many runs from the start of runs can be open at once.
@@ -80,7 +80,7 @@ func (how *Merging) mergePass(runs []run, pass int) ([]run, error) {
 }
 
 func (how *Merging) mergeRuns(runs []run, path string) (run, error) {
-	m := newMerger(runs, how.Progress)
+	m := newMerger(runs, how.Options)
 	defer m.close()
 	out := blockWriter{Options: how.Options}
 	out.beginRun(&segment{path: path})

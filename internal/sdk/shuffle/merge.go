@@ -15,10 +15,10 @@ type merger struct {
 	// tree[0] is the winner; tree[i] lost the match between the subtrees 2i and 2i+1.
 	tree []head
 	// first holds the first group. It is nil at the end, and after an error.
-	first    *cursor
-	progress func(int64)
-	decoder  func() (*zstd.Decoder, error)
-	err      error
+	first   *cursor
+	options Options
+	decoder func() (*zstd.Decoder, error)
+	err     error
 }
 
 // head stands for a cursor's key: its inline pair, as big-endian words.
@@ -27,13 +27,13 @@ type head struct{ high, low, cursor uint64 }
 // exhausted is above the low word of every key.
 const exhausted = ^uint64(0)
 
-func newMerger(runs []run, progress func(int64)) *merger {
+func newMerger(runs []run, options Options) *merger {
 	n := len(runs)
-	m := &merger{cursors: make([]cursor, n), tree: make([]head, max(n, 1)), progress: progress}
+	m := &merger{cursors: make([]cursor, n), tree: make([]head, max(n, 1)), options: options}
 	m.decoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) })
 	winners := make([]head, 2*n)
 	for i, r := range runs {
-		m.cursors[i].run = r
+		m.cursors[i].run, m.cursors[i].cached = r, r.start
 		if err := m.cursors[i].open(); err != nil {
 			m.err = r.blame(err)
 			return m
@@ -65,6 +65,9 @@ func (m *merger) step(index uint64) head {
 	return head{bits.ReverseBytes64(first), bits.ReverseBytes64(second), index}
 }
 
+// uncacheStep leaves short runs in the cache, for a job that runs again.
+const uncacheStep = 8 << 20
+
 func (m *merger) refill(c *cursor) bool {
 	if c.start == c.end || m.err != nil {
 		return false
@@ -76,8 +79,11 @@ func (m *merger) refill(c *cursor) bool {
 	}
 	if c.origin == noOrigin {
 		n = 0
+	} else if m.options.OnDisk && c.start-c.cached >= uncacheStep {
+		uncache(c.file, c.cached, c.start)
+		c.cached = c.start
 	}
-	m.progress(n)
+	m.options.Progress(n)
 	return true
 }
 

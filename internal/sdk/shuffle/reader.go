@@ -119,6 +119,8 @@ type cursor struct {
 	run
 	file              *os.File
 	key, values, rest []byte
+	// cached is where the part of the run starts that may be in the page cache.
+	cached int64
 	// header belongs to the block at start. It is read along with the block before.
 	header        [blockHeaderSize]byte
 	stored, plain []byte

@@ -16,8 +16,8 @@ import (
 // Options are what writing and merging have in common.
 type Options struct {
 	Compress bool
-	// SyncEarly sends large segments to the disk as they grow.
-	SyncEarly bool
+	// OnDisk has large segments synced as they grow, and leave the cache as they are read.
+	OnDisk bool
 	// Progress is called with the number of bytes of input that were handled, or with 0.
 	Progress func(bytes int64)
 }
@@ -206,7 +206,7 @@ func (w *blockWriter) write() {
 	if w.err == nil {
 		_, w.err = w.file.Write(w.pending)
 	}
-	if s := w.segment; w.SyncEarly {
+	if s := w.segment; w.OnDisk {
 		s.syncer.Grew(s.path, s.size)
 	}
 	w.pending, w.blockStart = w.pending[:0], 0

@@ -73,7 +73,7 @@ type Spec struct {
 	CompressShuffle bool    `json:"compress_shuffle,omitempty"`
 	Writing         Writing `json:"writing"`
 
-	// SyncSegments is true if they would be synced anyway when the attempt ends.
+	// SyncSegments is true if they reach the disk anyway when their map ends.
 	SyncSegments bool `json:"sync_segments,omitempty"`
 
 	// SideDir is the folder of the side files, if there are any.

@@ -2,4 +2,8 @@
 
 package shuffle
 
+import "os"
+
+func uncache(*os.File, int64, int64) {}
+
 func useHugePages([]byte) {}
