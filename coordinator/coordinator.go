@@ -151,7 +151,7 @@ func (r *run) findInputs(ctx context.Context) error {
 		for _, note := range notes {
 			r.Observer.Note(note)
 		}
-		s.files, s.edges = files, readEdges(files)
+		s.files, s.edges = files, readEdges(ctx, files)
 	}
 	return nil
 }

@@ -1,12 +1,16 @@
 package coordinator
 
 import (
+	"context"
 	"io"
 	"os"
 	"slices"
+	"sync"
+	"syscall"
 
 	"github.com/mrctl/mrctl/internal/inputs"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 	"github.com/zeebo/xxh3"
 )
@@ -17,7 +21,7 @@ import (
 type edges map[string]uint64
 
 // readEdges takes the files that changed last, which are those that may be growing.
-func readEdges(files []inputs.File) edges {
+func readEdges(ctx context.Context, files []inputs.File) edges {
 	const mostFiles = 1000
 	var local []*inputs.File
 	for i := range files {
@@ -26,12 +30,17 @@ func readEdges(files []inputs.File) edges {
 		}
 	}
 	slices.SortFunc(local, func(a, b *inputs.File) int { return b.Changed.Compare(a.Changed) })
-	found := edges{}
-	for _, f := range local[:min(len(local), mostFiles)] {
-		if hash, ok := hashEdges(f.Address, f.Size); ok {
-			found[f.Address] = hash
+	local = local[:min(len(local), mostFiles)]
+	found, mutex := edges{}, sync.Mutex{}
+	// A file without a hash only loses the right to grow.
+	_ = transfer.Concurrently(ctx, len(local), func(_ context.Context, i int) error {
+		if hash, ok := hashEdges(local[i].Address, local[i].Size); ok {
+			mutex.Lock()
+			defer mutex.Unlock()
+			found[local[i].Address] = hash
 		}
-	}
+		return nil
+	})
 	return found
 }
 
@@ -44,7 +53,7 @@ func (e edges) match(address string, size int64) bool {
 
 func hashEdges(address string, size int64) (hash uint64, ok bool) {
 	const edge = 4 << 10
-	file, err := os.Open(address)
+	file, err := os.OpenFile(address, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return 0, false
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mrctl/mrctl/internal/inputs"
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
+	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 	"github.com/zeebo/xxh3"
 )
@@ -81,11 +82,15 @@ func (s *stage) cutter(ctx context.Context) plan.Cutter {
 // checkInputs fails if a local file has changed in a way that may have mixed
 // two versions of it into the maps' results. It drops those results, as the old version may come back.
 func (s *stage) checkInputs(ctx context.Context) (err error) {
+	changed := make([]*plan.Piece, len(s.mapResults))
+	if transfer.Concurrently(ctx, len(changed), func(ctx context.Context, i int) error {
+		changed[i] = s.changedPiece(ctx, s.maps[i], s.mapResults[i])
+		return nil
+	}) != nil {
+		return context.Cause(ctx)
+	}
 	for index, result := range s.mapResults {
-		p := s.changedPiece(ctx, s.maps[index], result)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+		p := changed[index]
 		if p == nil {
 			continue
 		}

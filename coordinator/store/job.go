@@ -101,9 +101,12 @@ func (j *Job) Local() string { return j.local }
 
 // seal returns an entry: a checksum and a space, a value's JSON, a line break, and then any raw bytes.
 func seal[T any](address string, value T, raw []byte) ([]byte, error) {
-	body, err := json.Marshal(value)
-	body = append(append(body, '\n'), raw...)
-	return append([]byte(checksum(address, body)), body...), err
+	start := len(checksum(address, nil))
+	entry := bytes.NewBuffer(make([]byte, start))
+	err := json.NewEncoder(entry).Encode(value)
+	entry.Write(raw)
+	copy(entry.Bytes(), checksum(address, entry.Bytes()[start:]))
+	return entry.Bytes(), err
 }
 
 // checksum is seeded with the entry's name, so that an intact entry in the wrong place is damaged too.

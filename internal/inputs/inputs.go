@@ -1,5 +1,5 @@
 // Package inputs turns a job's input patterns into the list of files to read.
-// It may import configs, storage and task from this module.
+// It may import configs, storage and internal/sdk from this module.
 package inputs
 
 import (

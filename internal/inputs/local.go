@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -147,6 +148,10 @@ func (w *walk) search(ctx context.Context, folder entry) error {
 	inOutput := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == successMarker }) &&
 		slices.ContainsFunc(children, func(c fs.DirEntry) bool { return partDigits(c.Name()) > 0 })
 	w.matches = slices.Grow(w.matches, len(children))
+	describeAhead(ctx, folder.path, children, func(name string) bool {
+		at, _ := w.glob.step(folder.at, name, inOutput)
+		return w.glob.selects(at)
+	})
 	for _, child := range children {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -156,6 +161,30 @@ func (w *walk) search(ctx context.Context, folder entry) error {
 		}
 	}
 	return nil
+}
+
+// describeAhead replaces the wanted children by ones whose Info costs no more system call.
+// It leaves out any that it fails on, so that the error comes in its turn.
+func describeAhead(ctx context.Context, folder string, children []fs.DirEntry, wanted func(name string) bool) {
+	const batchSize = 256
+	batches := slices.Collect(slices.Chunk(children, batchSize))
+	_ = transfer.Concurrently(ctx, len(batches), func(_ context.Context, i int) error {
+		// From an open folder, the system need not walk the whole path for each file.
+		open, err := os.OpenRoot(folder)
+		if err != nil {
+			return err
+		}
+		defer open.Close()
+		for j, child := range batches[i] {
+			if !wanted(child.Name()) {
+				continue
+			}
+			if info, err := open.Lstat(child.Name()); err == nil {
+				batches[i][j] = fs.FileInfoToDirEntry(info)
+			}
+		}
+		return nil
+	})
 }
 
 func (w *walk) consider(ctx context.Context, folder entry, child fs.DirEntry, inOutput bool) error {
@@ -173,7 +202,7 @@ func (w *walk) consider(ctx context.Context, folder entry, child fs.DirEntry, in
 		w.passOver(name, e.source)
 		return nil
 	}
-	info, err := e.describe(isLink)
+	info, err := e.describe(child)
 	switch {
 	case err != nil:
 		return err
@@ -193,9 +222,9 @@ func (w *walk) consider(ctx context.Context, folder entry, child fs.DirEntry, in
 }
 
 // describe moves the entry to where it leads if it is a link.
-func (e *entry) describe(isLink bool) (fs.FileInfo, error) {
-	if !isLink {
-		return os.Lstat(e.path)
+func (e *entry) describe(child fs.DirEntry) (fs.FileInfo, error) {
+	if child.Type()&fs.ModeSymlink == 0 {
+		return child.Info()
 	}
 	path, info, err := resolve(e.path)
 	if err != nil {

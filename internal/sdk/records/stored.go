@@ -17,8 +17,10 @@ type stored struct {
 	// Read moves it when it gets there.
 	limit      int64
 	finishLine bool
-	lines      lineFinder
-	hash       xxh3.Hasher
+	// last is the last byte read.
+	last  byte
+	lines lineFinder
+	hash  xxh3.Hasher
 	// err tells a fault of the file from that of a decoder above it.
 	err error
 }
@@ -26,15 +28,16 @@ type stored struct {
 func (s *stored) reset(file io.ReaderAt, at, length, overrun int64) {
 	s.file, s.start, s.pos, s.end = file, at, at, at+length
 	s.limit = max(s.end, s.end+overrun)
-	s.finishLine, s.err = false, nil
+	s.finishLine, s.last, s.err = false, 0, nil
 	s.lines.reset(file)
 	s.hash.Reset()
 }
 
 func (s *stored) Read(p []byte) (int, error) {
 	if s.pos == s.end && s.finishLine {
-		s.finishLine = false
-		s.extend(s.end)
+		if s.finishLine = false; s.last != '\n' {
+			s.extend(s.end)
+		}
 	}
 	if s.err != nil {
 		return 0, s.err
@@ -46,6 +49,9 @@ func (s *stored) Read(p []byte) (int, error) {
 	n, err := s.file.ReadAt(p, s.pos)
 	s.pos += int64(n)
 	_, _ = s.hash.Write(p[:n])
+	if n > 0 {
+		s.last = p[n-1]
+	}
 	if n < len(p) {
 		s.err = shrunkIfEOF(err)
 	}

@@ -161,7 +161,7 @@ func longKeyIn(keys []byte, tail uint64) []byte {
 	return key
 }
 
-// makeRoom sees to it that another queue of new keys fits, with three cells in eight to spare.
+// makeRoom sees to it that another queue of new keys fits, with a quarter of the cells to spare.
 func (t *Table[V]) makeRoom() {
 	// Until then, growing in long steps costs little memory and saves moving the cells often.
 	const large = 32 << 20
@@ -169,7 +169,7 @@ func (t *Table[V]) makeRoom() {
 	if len(t.keys) > t.budget/4 {
 		t.empty()
 	}
-	if (t.used+queueSize)*step*8 <= len(t.cells)*5 {
+	if (t.used+queueSize)*step*4 <= len(t.cells)*3 {
 		return
 	}
 	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.

@@ -4,22 +4,27 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/gob"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // Packed is a list with an element for each input file. It travels in JSON as
-// one string, which for ten thousand files is several times faster. It is never stored.
+// one compressed string, which for ten thousand files is several times faster. It is never stored.
 type Packed[T any] []T
 
 // MarshalText implements encoding.TextMarshaler.
 func (p Packed[T]) MarshalText() ([]byte, error) {
 	var packed bytes.Buffer
 	err := gob.NewEncoder(&packed).Encode([]T(p))
-	return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), err
+	return base64.StdEncoding.AppendEncode(nil, s2.Encode(nil, packed.Bytes())), err
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Packed[T]) UnmarshalText(text []byte) error {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err == nil {
+		packed, err = s2.Decode(nil, packed)
+	}
 	if err != nil {
 		return err
 	}

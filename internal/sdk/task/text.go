@@ -3,6 +3,7 @@ package task
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -12,6 +13,9 @@ type Text string
 
 // MarshalText implements encoding.TextMarshaler.
 func (t Text) MarshalText() ([]byte, error) {
+	if utf8.ValidString(string(t)) && !strings.Contains(string(t), "%") {
+		return []byte(t), nil
+	}
 	out := make([]byte, 0, len(t))
 	for rest := string(t); rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
