@@ -69,15 +69,19 @@ func IsFresh(m Map) bool { return m.Stored == Fresh }
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
 // taskWeight spreads total evenly over whole waves of tasks.
-func (s Sizing) taskWeight(total int64, format task.InputFormat) int64 {
+func (s Sizing) taskWeight(total int64, first task.Split) int64 {
 	smallest := int64(1 << 20)
-	if format == task.Files || format == task.Paths {
+	if first.Format == task.Files || first.Format == task.Paths {
 		// The work on a whole file may have nothing to do with its size.
 		smallest = 64 << 10
 	} else if s.Remote {
 		smallest = 32 << 20
 	}
 	largest, slots := min(max(total/manyTasks, usualTask), largestTask), int64(s.Slots)
+	if records.Compressed(first) {
+		// Its weight is a guess, which should not cost a wave of containers.
+		largest *= 2
+	}
 	waves := max((total+largest*slots*3/4)/(largest*slots), 1)
 	return max(ceilDiv(total, waves*slots), smallest)
 }
@@ -105,7 +109,7 @@ func (s Sizing) Divide(matched []Map, cut Cutter) ([]Map, error) {
 	}
 	target, every := s.SplitSize, s.SplitSize
 	if target == 0 {
-		target = s.taskWeight(s.Weight(matched, IsFresh), matched[first].Pieces[0].Format)
+		target = s.taskWeight(s.Weight(matched, IsFresh), matched[first].Pieces[0].Split)
 		every = target / cutsPerTask
 	}
 	var maps []Map
