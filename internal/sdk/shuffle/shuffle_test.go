@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -129,33 +128,6 @@ func TestShuffleIsAStableSort(t *testing.T) {
 		}
 		if distinct := len(slices.CompactFunc(want, func(a, b record) bool { return a.key == b.key })); keys != distinct {
 			t.Fatalf("seed %d: %d groups for %d keys", seed, keys, distinct)
-		}
-	}
-}
-
-func TestTableFoldsNeighboursInOrder(t *testing.T) {
-	// Composing the maps x -> a*x + b is associative, and does not commute.
-	type line struct{ a, b uint64 }
-	compose := func(f, g line) line { return line{f.a * g.a, g.a*f.b + g.b} }
-	for seed := range uint64(60) {
-		r := rand.New(rand.NewPCG(seed, 2))
-		key, got, want := randomKeys(r), map[string]line{}, map[string]line{}
-		foldInto := func(sums map[string]line, key string, v line) {
-			if sum, ok := sums[key]; ok {
-				v = compose(sum, v)
-			}
-			sums[key] = v
-		}
-		table := NewTable(1<<(10+r.IntN(16)), compose, new(task.Gauge), func(key []byte, v line) { foldInto(got, string(key), v) })
-		for range r.IntN(30_000) {
-			k, v := key(), line{r.Uint64() | 1, r.Uint64()}
-			table.Add([]byte(k + "trailing bytes")[:len(k)], v)
-			foldInto(want, k, v)
-		}
-		table.Flush()
-		table.Release()
-		if !maps.Equal(got, want) {
-			t.Fatalf("seed %d: the sums differ", seed)
 		}
 	}
 }

@@ -20,10 +20,13 @@ type Table[V any] struct {
 	queued int
 	// queuedKeys holds the long keys of the queue, and keys those of the cells.
 	queuedKeys, keys []byte
+	// keyMemory lies under keys, unless a huge key made them outgrow it.
+	keyMemory []byte
 
 	// cells is open-addressed, with a cell every stride bytes. A search starts at the first of a pair.
 	cells []byte
-	used  int
+	// used counts the cells that are not free, and added the records in them.
+	used, added int
 
 	budget  int
 	combine func(a, b V) V
@@ -55,7 +58,10 @@ func stride[V any]() uint32 {
 // NewTable returns a table of at most about budget bytes. It passes all its
 // keys to drain when it is full, and in Flush.
 func NewTable[V any](budget int, combine func(a, b V) V, gauge *task.Gauge, drain func(key []byte, value V)) *Table[V] {
-	return &Table[V]{cells: allocate[byte](firstCells * int(stride[V]())), budget: budget, combine: combine, gauge: gauge, drain: drain}
+	t := &Table[V]{budget: budget, combine: combine, gauge: gauge, drain: drain}
+	t.cells, t.keyMemory = allocate[byte](firstCells*int(stride[V]())), allocate[byte](budget/4)
+	t.keys = t.keyMemory[:0]
+	return t
 }
 
 // Add copies a record into the table.
@@ -112,12 +118,12 @@ func (t *Table[V]) apply() {
 	if 2*step > cacheLine {
 		touch(t.cells[cacheLine:], places)
 	}
+	if len(t.queuedKeys) > 0 {
+		t.fetchKeys()
+	}
 	for i := 0; i < t.queued; i++ {
 		q, at := &t.queue[uint8(i)], t.places[uint8(i)]
-		c := raw.At[cell[V]](t.cells, at)
-		if c.head != q.head {
-			c = raw.At[cell[V]](t.cells, at+step)
-		}
+		c := t.likely(q, at)
 		if c.head != q.head || c.tail != q.tail || q.tail >= longKey {
 			if c = t.probe(q, at); c == nil {
 				continue
@@ -125,9 +131,32 @@ func (t *Table[V]) apply() {
 		}
 		c.value = t.combine(c.value, q.value)
 	}
-	t.queued, t.queuedKeys = 0, t.queuedKeys[:0]
+	t.added, t.queued, t.queuedKeys = t.added+t.queued, 0, t.queuedKeys[:0]
 	t.makeRoom()
 	t.gauge.Position = position
+}
+
+// fetchKeys touches the long keys that those in the queue will most likely be compared with.
+func (t *Table[V]) fetchKeys() {
+	var space [2 * queueSize]uint32
+	offsets := space[:0]
+	for i, at := range t.places[:t.queued] {
+		if q := &t.queue[i]; q.tail >= longKey {
+			if c := t.likely(q, at); c.head == q.head && c.tail >= longKey {
+				start := int(c.tail - longKey)
+				offsets = append(offsets, uint32(start), uint32(min(start+cacheLine, len(t.keys)-1)))
+			}
+		}
+	}
+	touch(t.keys, offsets)
+}
+
+// likely returns the one cell of a pair that may have q's key.
+func (t *Table[V]) likely(q *cell[V], at uint32) *cell[V] {
+	if c := raw.At[cell[V]](t.cells, at); c.head == q.head {
+		return c
+	}
+	return raw.At[cell[V]](t.cells, at+stride[V]())
 }
 
 // probe returns the cell that has q's key, or else stores q and returns nil.
@@ -165,8 +194,10 @@ func longKeyIn(keys []byte, tail uint64) []byte {
 func (t *Table[V]) makeRoom() {
 	// Until then, growing in long steps costs little memory and saves moving the cells often.
 	const large = 32 << 20
+	// With fewer repeats than one in so many, there are more keys than any table would hold.
+	const hopeless = 200
 	step := int(stride[V]())
-	if len(t.keys) > t.budget/4 {
+	if len(t.keys) > len(t.keyMemory)*7/8 {
 		t.empty()
 	}
 	if (t.used+queueSize)*step*4 <= len(t.cells)*3 {
@@ -174,7 +205,7 @@ func (t *Table[V]) makeRoom() {
 	}
 	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.
 	size := min(max(2*len(t.cells), min(4*len(t.cells), large)), t.budget*3/4-len(t.cells))
-	if size < len(t.cells)*5/4 {
+	if size < len(t.cells)*5/4 || size > large && t.added-t.used < t.added/hopeless {
 		t.empty()
 		return
 	}
@@ -208,7 +239,8 @@ func (t *Table[V]) Flush() {
 // Release frees the table's memory. It cannot be used afterwards.
 func (t *Table[V]) Release() {
 	release(t.cells)
-	t.cells = nil
+	release(t.keyMemory)
+	t.cells, t.keys, t.keyMemory = nil, nil, nil
 }
 
 func (t *Table[V]) empty() {
@@ -226,5 +258,5 @@ func (t *Table[V]) empty() {
 		}
 		c.tail = 0
 	}
-	t.used, t.keys = 0, t.keys[:0]
+	t.used, t.added, t.keys = 0, 0, t.keyMemory[:0]
 }
