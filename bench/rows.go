@@ -79,15 +79,20 @@ func peerRows() group {
 			against: all(w.inDuckDB(name)), beside: all(w.inCoreutils(name), w.inSpark(name)),
 		}
 	}
-	commands := awkCount.on(data.Set{Kind: data.Words, Bytes: 256 * mib, Files: 16})
+	plainCounting := counting
+	plainCounting.job = wordCount.by(function("bench/functions/plaincount"))
+	plain := versus("plain-fields", "Word count with `bytes.FieldsSeq`, 1 GiB", plainCounting, 2)
+	plain.beside = nil
+	commands := awkCount.slow()
 	piped := fmt.Sprintf(`%s "$INPUT"/* | sort | %s >out/result`, awkMapper, awkReducer)
 	return group{name: results.ChartGroup, apart: true, rows: []row{
 		versus("wordcount", "Word count, 1 GiB", counting, 2),
+		plain,
 		versus("sort", "Sort, 1 GiB", sorting, 2),
 		versus("sessions", "Sessions, 1 GiB", visiting, 2),
 		versus("small-files", "Word count, 20,000 files of 5 KB", smallFiles, 1.5),
 		{
-			name: "mawk", title: "Word count as mawk commands, 256 MiB", mrctl: commands.trial("mawk", ""),
+			name: "mawk", title: "Word count as mawk commands, 1 GiB", mrctl: commands.trial("mawk", ""),
 			against: all(pipeline("mawk-pipe", "mawk | sort | mawk", commands, piped)), target: speed(2),
 		},
 	}}

@@ -85,7 +85,7 @@ func (d *driver) newAttempt(ctx context.Context, start schedule.Start) *attempt 
 	if kind == task.Reduce {
 		a.record.Key, a.bytes, a.manifest = d.reduceKeys[index], d.partitions[index].Bytes, d.manifest.Object
 	} else {
-		a.record.Key, a.bytes, a.pieces = s.recipe.mapKey(s.layout), d.inputs[index].Bytes(), d.inputs[index].Pieces
+		a.record.Key, a.bytes, a.pieces = d.mapKey, d.inputs[index].Bytes(), d.inputs[index].Pieces
 		a.record.Pieces, a.spec.Boundaries = a.pieces, s.layout.Boundaries
 	}
 	if kind == task.Map {

@@ -22,13 +22,15 @@ type driver struct {
 	// kind is Map, or Sample when the scheduler's maps are the samples.
 	kind        task.Kind
 	inputs      []plan.Map
+	mapKey      string
 	sampleEvery int64
 	keys        []task.KeyCount
 
 	scheduler *schedule.Scheduler
 	events    chan func(now time.Time) []schedule.Action
 	attempts  map[schedule.AttemptID]*attempt
-	started   int
+	// prepared is true once the stage is ready for its first attempt.
+	prepared bool
 	// lastFailed is the latest failed attempt of each task.
 	lastFailed map[schedule.TaskID]*attempt
 	reduceKeys []string
@@ -42,7 +44,8 @@ type driver struct {
 
 func (s *stage) newDriver(kind task.Kind, inputs []plan.Map) *driver {
 	return &driver{
-		stage: s, kind: kind, inputs: inputs, events: make(chan func(time.Time) []schedule.Action, s.run.slots),
+		stage: s, kind: kind, inputs: inputs, mapKey: s.recipe.mapKey(s.layout),
+		events:   make(chan func(time.Time) []schedule.Action, s.run.slots),
 		attempts: map[schedule.AttemptID]*attempt{}, lastFailed: map[schedule.TaskID]*attempt{},
 	}
 }
@@ -52,7 +55,7 @@ const (
 	ticksPerReport = 8
 )
 
-// drive returns when the scheduler has finished, and no worker runs any more.
+// drive returns when the scheduler has finished. Containers may still be on their way out.
 func (d *driver) drive(ctx context.Context) error {
 	var actions []schedule.Action
 	d.scheduler, actions = schedule.New(time.Now(), d.config(), d.work())
@@ -154,7 +157,8 @@ func (d *driver) do(ctx context.Context, action schedule.Action) (next []schedul
 }
 
 func (d *driver) start(ctx context.Context, start schedule.Start) (err error) {
-	if d.started++; d.started == 1 {
+	if !d.prepared {
+		d.prepared = true
 		err = cmp.Or(d.run.state.Unfinish(ctx), d.side.copyTo(ctx, &d.run.stores, d.store.Side()))
 	}
 	if last := d.lastFailed[start.ID.TaskID]; err == nil && last != nil && last.spec.Kind == task.Reduce && last.entry.Outcome == task.Lost && last.manifest == d.manifest.Object {

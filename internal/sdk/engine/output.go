@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"os"
+	"time"
 
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
@@ -56,8 +57,21 @@ func (a *Attempt) closeOutput() error {
 	if o == nil {
 		return nil
 	}
-	err := cmp.Or(o.records.Close(), o.file.Close(), o.syncer.Wait())
+	err := cmp.Or(o.records.Close(), o.file.Close(), a.awaitSync())
 	a.Result.Part = &task.Digest{Size: o.size, Hash: task.HashOf(o.hash.Sum128())}
 	a.Result.Stats.RecordsOut, a.Result.Stats.BytesOut = o.records.Records(), o.size
 	return err
+}
+
+// awaitSync shows signs of life meanwhile, as a slow disk is no stall of the function's.
+func (a *Attempt) awaitSync() error {
+	ended := make(chan error, 1)
+	go func() { ended <- a.output.syncer.Wait() }()
+	for ticks := time.Tick(100 * time.Millisecond); ; a.Gauge.Advance(0) {
+		select {
+		case err := <-ended:
+			return err
+		case <-ticks:
+		}
+	}
 }

@@ -1,6 +1,6 @@
 // Package shuffle sorts what maps emit into mr-X-Y segments, and merges those
 // for reducers, in bounded memory and with no allocation per record. It imports
-// only task and raw from this module.
+// only task, raw and writeback from this module.
 //
 // A map adds records to a Buffer, through a Table if it can combine them. Each
 // time the Buffer fills, a Writer appends one sorted run to every segment. Maps

@@ -44,9 +44,10 @@ type cell[V any] struct {
 }
 
 const (
-	queueSize  = 256
+	// queueSize lets the cells of a whole queue stay in the first-level cache.
+	queueSize  = 128
 	longKey    = 1 << 63
-	firstCells = 4 * queueSize
+	firstCells = 8 * queueSize
 )
 
 // stride makes a pair of cells with small values one cache line.
@@ -72,7 +73,7 @@ func (t *Table[V]) Add(key []byte, value V) {
 		return
 	}
 	head, tail = trim(head, tail, len(key))
-	i := uint8(t.queued)
+	i := uint(t.queued) % queueSize
 	q := &t.queue[i]
 	q.head, q.tail, q.value, t.places[i] = head, tail, value, placeOf(hashInline(head, tail), t.cells, stride[V]())
 	if t.queued++; t.queued == queueSize {
@@ -122,7 +123,7 @@ func (t *Table[V]) apply() {
 		t.fetchKeys()
 	}
 	for i := 0; i < t.queued; i++ {
-		q, at := &t.queue[uint8(i)], t.places[uint8(i)]
+		q, at := &t.queue[uint(i)%queueSize], t.places[uint(i)%queueSize]
 		c := t.likely(q, at)
 		if c.head != q.head || c.tail != q.tail || q.tail >= longKey {
 			if c = t.probe(q, at); c == nil {
