@@ -52,7 +52,7 @@ func TestPreparedWorkersApplyForATask(t *testing.T) {
 		})
 	}
 	unreadable := runner.Code{Commands: true, Image: cluster.Registry() + "/absent:tag"}
-	if must(r.Prepare(t.Context(), unreadable)).Identity == must(r.Prepare(t.Context(), unreadable)).Identity {
+	if first := must(r.Prepare(t.Context(), unreadable)); first.Identity == must(r.Prepare(t.Context(), unreadable)).Identity {
 		t.Error("an image that cannot be read counts as unchanged")
 	}
 	if _, err := r.Prepare(t.Context(), runner.Code{Image: cluster.BusyboxImage()}); err == nil || !strings.Contains(err.Error(), "not made by mrctl build") {

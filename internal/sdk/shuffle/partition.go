@@ -49,8 +49,9 @@ func (p *Partitioner) of(key []byte) uint32 {
 	return uint32(below)
 }
 
+// ofHash takes the lower half. A Table goes by the upper one, and a later job may give it one reducer's keys.
 func (p *Partitioner) ofHash(hash uint64) uint32 {
-	return uint32(hash >> 32 * uint64(p.reducers) >> 32)
+	return uint32(uint64(uint32(hash)) * uint64(p.reducers) >> 32)
 }
 
 // prefixOf orders keys by their first 8 bytes. It needs as much capacity in key.

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -191,21 +192,28 @@ func (s *sorter) load(entries []entry, depth int) bool {
 }
 
 // sharedLength is how many bytes from depth on all keys have in common. It
-// lets the sort step over the start of a URL at once.
-func (s *sorter) sharedLength(entries []entry, depth int) int {
-	shared := s.key(&entries[0])[depth:]
-	for i := range entries {
-		key := s.key(&entries[i])[depth:]
-		if len(key) >= len(shared) && string(key[:len(shared)]) == string(shared) {
-			continue
+// lets the sort step over the start of a URL at once. It looks at ever longer
+// stretches, so that one short key spares it most of the long ones.
+func (s *sorter) sharedLength(entries []entry, depth int) (total int) {
+	for most := cacheLine; ; most *= 2 {
+		shared := s.key(&entries[0])[depth+total:]
+		shared = shared[:min(len(shared), most)]
+		for i := 1; i < len(entries) && len(shared) > 0; i++ {
+			shared = commonStart(shared, s.key(&entries[i])[depth+total:])
 		}
-		n := 0
-		for n < len(key) && key[n] == shared[n] {
-			n++
-		}
-		if shared = shared[:n]; n == 0 {
-			break
+		if total += len(shared); len(shared) < most {
+			return total
 		}
 	}
-	return len(shared)
+}
+
+func commonStart(a, b []byte) []byte {
+	if bytes.HasPrefix(b, a) {
+		return a
+	}
+	n := 0
+	for n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return a[:n]
 }

@@ -1,11 +1,13 @@
 package shuffle
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"strconv"
 	"testing"
 
+	"github.com/mrctl/mrctl/internal/sdk/raw"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
@@ -58,5 +60,34 @@ func TestTableGrowsLargeOnlyForKeysThatRepeat(t *testing.T) {
 		if early != wantEarly || drained != keys*copies {
 			t.Errorf("with each key %d times, it drained early: %t, and %d records in all", copies, early, drained)
 		}
+	}
+}
+
+func TestOneReducersKeysSpreadOverATable(t *testing.T) {
+	for _, pattern := range []string{"user%d", "https://example.com/item/%d"} {
+		spec, table := &task.Spec{Reducers: 8}, NewTable(64<<20, func(a, b int) int { return a + b }, new(task.Gauge), nil)
+		buffer := NewBuffer(16<<20, 0, NewPartitioner(spec, nil), func(b *Buffer) {
+			for partition, batch := range b.batches() {
+				for i := 0; partition == 0 && i < len(batch); i++ {
+					table.Add(b.key(&batch[i]), 1)
+				}
+			}
+		})
+		for i := range 40_000 {
+			buffer.Add(fmt.Appendf(nil, pattern, i), nil)
+		}
+		buffer.Flush()
+		cluster, longest := 0, 0
+		for at := uint32(0); int(at) < len(table.cells); at += stride[int]() {
+			if cluster++; raw.At[cell[int]](table.cells, at).tail == 0 {
+				cluster = 0
+			}
+			longest = max(longest, cluster)
+		}
+		if table.used < 4000 || table.used > 6000 || longest > 100 {
+			t.Errorf("%s: of %d keys, %d lie side by side", pattern, table.used, longest)
+		}
+		buffer.Release()
+		table.Release()
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/gob"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 )
 
 // Packed is a list with an element for each input file. It travels in JSON as
@@ -16,14 +16,14 @@ type Packed[T any] []T
 func (p Packed[T]) MarshalText() ([]byte, error) {
 	var packed bytes.Buffer
 	err := gob.NewEncoder(&packed).Encode([]T(p))
-	return base64.StdEncoding.AppendEncode(nil, s2.Encode(nil, packed.Bytes())), err
+	return base64.StdEncoding.AppendEncode(nil, snappy.Encode(nil, packed.Bytes())), err
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Packed[T]) UnmarshalText(text []byte) error {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err == nil {
-		packed, err = s2.Decode(nil, packed)
+		packed, err = snappy.Decode(nil, packed)
 	}
 	if err != nil {
 		return err
