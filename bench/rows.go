@@ -81,7 +81,7 @@ func peerRows() group {
 	}
 	plainCounting := counting
 	plainCounting.job = wordCount.by(function("bench/functions/plaincount"))
-	plain := versus("plain-fields", "Word count with `bytes.FieldsSeq`, 1 GiB", plainCounting, 2)
+	plain := versus("plain-fields", "Word count with bytes.FieldsSeq, 1 GiB", plainCounting, 2)
 	plain.beside = nil
 	commands := awkCount.slow()
 	piped := fmt.Sprintf(`%s "$INPUT"/* | sort | %s >out/result`, awkMapper, awkReducer)
