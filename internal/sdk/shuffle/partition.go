@@ -10,8 +10,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Partitioner chooses a key's reducer. The choice is part of the stored
-// format: it must be the same in every process and on every machine.
+// Partitioner chooses a key's reducer. The choice must be the same in every
+// process and on every machine.
 type Partitioner struct {
 	reducers int
 	// byInlineHash is true if a short key goes by hashInline, and not by of.
