@@ -108,6 +108,24 @@ func TestCombineFoldsNeighboursInOrder(t *testing.T) {
 	expect(t, mrtest.Run(t, job, mrtest.Text("k\tc\nj\t1\nk\ta\n"), mrtest.Text("k\tb\nk\td\n")), "[{j 1} {k cabd}]")
 }
 
+func TestCombineTakesWideValues(t *testing.T) {
+	type histogram [4096]int64
+	job := mr.Job[histogram]{
+		Map: func(t *mr.Task[histogram], line []byte) error {
+			t.Emit(line, histogram{4095: 1})
+			return nil
+		},
+		Combine: func(a, b histogram) histogram { return histogram{4095: a[4095] + b[4095]} },
+		Reduce: func(t *mr.Task[histogram], key []byte, values *mr.Values[histogram]) error {
+			for h := range values.All() {
+				t.Write(key, fmt.Append(nil, h[4095]))
+			}
+			return nil
+		},
+	}
+	expect(t, mrtest.Run(t, job, mrtest.Text("a\nb\na\n")), "[{a 2} {b 1}]")
+}
+
 func TestValuesMayBeKept(t *testing.T) {
 	type visit struct {
 		Page []byte

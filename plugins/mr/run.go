@@ -60,7 +60,7 @@ func (t *Task[V]) mapInto(out *shuffle.Buffer) error {
 	switch {
 	case t.job.Combine == nil:
 		t.buffer = out
-	case t.codec.Width > 0:
+	case t.codec.Width > 0 && t.codec.Width <= shuffle.WidestValue:
 		t.table = shuffle.NewTable(t.attempt.CombinerBudget(), t.job.Combine, t.attempt.Gauge, func(key []byte, v V) {
 			if value := t.codec.Encode(v); t.attempt.Fits(key, value) {
 				out.Add(key, value)
@@ -69,7 +69,7 @@ func (t *Task[V]) mapInto(out *shuffle.Buffer) error {
 		defer t.table.Release()
 		flush = t.table.Flush
 	default:
-		// The memory behind pointers cannot be measured, so such values wait in their encoded form.
+		// The memory behind pointers cannot be measured, so such values wait in their encoded form, as wide ones do.
 		t.buffer = t.attempt.CombinerBuffer(func(in *shuffle.Buffer) error { t.fold(in, out); return nil })
 		flush = t.buffer.Flush
 	}

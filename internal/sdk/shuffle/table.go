@@ -50,6 +50,9 @@ const (
 	firstCells = 8 * queueSize
 )
 
+// WidestValue bounds the size of V, so that the smallest table fits in any budget.
+const WidestValue = 4 << 10
+
 // stride makes a pair of cells with small values one cache line.
 func stride[V any]() uint32 {
 	const half = cacheLine / 2
