@@ -19,12 +19,6 @@ func View(p Pointer, n uintptr) []byte { return unsafe.Slice((*byte)(p), n) }
 // Bytes returns the memory of *v.
 func Bytes[T any](v *T) []byte { return View(Pointer(v), unsafe.Sizeof(*v)) }
 
-// SliceBytes returns the memory of the elements of s.
-func SliceBytes[T any](s []T) []byte {
-	var element T
-	return View(Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(element))
-}
-
 // As returns the start of memory as a *T. T must hold no pointers.
 func As[T any](memory []byte) *T {
 	var value T

@@ -43,6 +43,11 @@ const (
 func (e *entry) offset() uint32 { return uint32(e.value >> 32) }
 func (e *entry) reach() uint32  { return uint32(uint8(e.value >> 8)) }
 
+func (e *entry) storedKey(memory []byte) []byte {
+	key, _ := cut(memory[e.offset():])
+	return key
+}
+
 // NewBuffer returns a buffer of budget bytes, for values of a width or, with 0,
 // of any. It calls drain to read its records whenever it is full, and in Flush.
 // The zero Partitioner has one partition.
@@ -57,7 +62,7 @@ func NewBuffer(budget, width int, partitioner Partitioner, drain func(*Buffer)) 
 
 func (b *Buffer) allocate(size int) {
 	size = max(size, entryCost+slack)
-	b.memory = allocate[byte](size)
+	b.memory = allocate(size)
 	b.entries, b.stored = raw.Slice[entry](b.memory, size/entrySize)[:0], size-slack
 }
 
@@ -126,8 +131,7 @@ func (b *Buffer) isStored(e *entry) bool { return isLong(e.tail) || e.value&b.st
 // key has slack.
 func (b *Buffer) key(e *entry) []byte {
 	if isLong(e.tail) {
-		key, _ := cut(b.memory[e.offset():])
-		return key
+		return e.storedKey(b.memory)
 	}
 	return raw.Bytes(e)[:inlineLength(e.tail)]
 }

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"fmt"
 
-	"github.com/mrctl/mrctl/internal/sdk/raw"
 	"golang.org/x/sys/unix"
 )
 
@@ -12,24 +11,22 @@ import (
 // gives it back at once.
 const mapFrom = 1 << 20
 
-// allocate returns a zeroed array of a type that holds no pointers. The caller must release it.
-func allocate[T any](n int) []T {
-	var element T
-	size := n * len(raw.Bytes(&element))
+// allocate returns zeroed memory. The caller must release it.
+func allocate(size int) []byte {
 	if size < mapFrom {
-		return make([]T, n)
+		return make([]byte, size)
 	}
 	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		panic(fmt.Errorf("allocating %d bytes: %w", size, err))
 	}
 	useHugePages(memory)
-	return raw.Slice[T](memory, n)
+	return memory
 }
 
-// release frees an array that came from allocate.
-func release[T any](array []T) {
-	if memory := raw.SliceBytes(array[:cap(array)]); len(memory) >= mapFrom {
+// release frees memory as allocate returned it.
+func release(memory []byte) {
+	if len(memory) >= mapFrom {
 		_ = unix.Munmap(memory)
 	}
 }

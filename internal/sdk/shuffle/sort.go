@@ -168,11 +168,6 @@ func (s *sorter) sortTies(entries []entry, depth int) {
 	}
 }
 
-func (s *sorter) key(e *entry) []byte {
-	key, _ := cut(s.memory[e.offset():])
-	return key
-}
-
 // load makes entries hold their stored keys from depth on, and reports whether those differ.
 func (s *sorter) load(entries []entry, depth int) bool {
 	var varying uint64
@@ -183,7 +178,7 @@ func (s *sorter) load(entries []entry, depth int) bool {
 		}
 		touch(s.memory, offsets)
 		for i := range batch {
-			e, rest := &batch[i], s.key(&batch[i])[depth:]
+			e, rest := &batch[i], batch[i].storedKey(s.memory)[depth:]
 			e.head, e.tail = inlineWithSlack(rest, len(rest))
 			varying |= e.head ^ entries[0].head | (e.tail ^ entries[0].tail)
 		}
@@ -196,10 +191,10 @@ func (s *sorter) load(entries []entry, depth int) bool {
 // stretches, so that one short key spares it most of the long ones.
 func (s *sorter) sharedLength(entries []entry, depth int) (total int) {
 	for most := cacheLine; ; most *= 2 {
-		shared := s.key(&entries[0])[depth+total:]
+		shared := entries[0].storedKey(s.memory)[depth+total:]
 		shared = shared[:min(len(shared), most)]
 		for i := 1; i < len(entries) && len(shared) > 0; i++ {
-			shared = commonStart(shared, s.key(&entries[i])[depth+total:])
+			shared = commonStart(shared, entries[i].storedKey(s.memory)[depth+total:])
 		}
 		if total += len(shared); len(shared) < most {
 			return total

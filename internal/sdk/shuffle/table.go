@@ -63,7 +63,7 @@ func stride[V any]() uint32 {
 // keys to drain when it is full, and in Flush.
 func NewTable[V any](budget int, combine func(a, b V) V, gauge *task.Gauge, drain func(key []byte, value V)) *Table[V] {
 	t := &Table[V]{budget: budget, combine: combine, gauge: gauge, drain: drain}
-	t.cells, t.keyMemory = allocate[byte](firstCells*int(stride[V]())), allocate[byte](budget/4)
+	t.cells, t.keyMemory = allocate(firstCells*int(stride[V]())), allocate(budget/4)
 	t.keys = t.keyMemory[:0]
 	return t
 }
@@ -218,7 +218,7 @@ func (t *Table[V]) makeRoom() {
 
 func (t *Table[V]) grow(pairs int) {
 	step := stride[V]()
-	old, cells := t.cells, allocate[byte](pairs*int(2*step))
+	old, cells := t.cells, allocate(pairs*int(2*step))
 	for from := uint32(0); int(from) < len(old); from += step {
 		c := raw.At[cell[V]](old, from)
 		if c.tail == 0 {
