@@ -17,7 +17,9 @@ type Table[V any] struct {
 	// queue holds the waiting records, and places the offsets of their pairs.
 	queue  [queueSize]cell[V]
 	places [queueSize]uint32
-	queued int
+	queued uint
+	// keyStarts holds where a waiting record's key is in queuedKeys, if it is long.
+	keyStarts [queueSize]uint32
 	// queuedKeys holds the long keys of the queue, and keys those of the cells.
 	queuedKeys, keys []byte
 	// keyMemory lies under keys, unless a huge key made them outgrow it.
@@ -37,21 +39,22 @@ type Table[V any] struct {
 }
 
 // cell is a key and its value. A short key is inline. For a longer one, head is
-// its hash, and tail is longKey plus its offset. In a free cell, tail is 0.
+// its hash, and tail is longKey plus its offset, or waitingLong in the queue. In a free cell, tail is 0.
 type cell[V any] struct {
 	head, tail uint64
 	value      V
 }
 
 const (
-	// queueSize lets the cells of a whole queue stay in the first-level cache.
-	queueSize  = 128
-	longKey    = 1 << 63
-	firstCells = 8 * queueSize
+	// queueSize lets the cells of a whole queue stay in the first-level cache, and a byte index it.
+	queueSize   = 256
+	longKey     = 1 << 63
+	waitingLong = goesOn << 56
+	firstCells  = 8 * queueSize
 )
 
 // WidestValue bounds the size of V, so that the smallest table fits in any budget.
-const WidestValue = 4 << 10
+const WidestValue = 2 << 10
 
 // stride makes a pair of cells with small values one cache line.
 func stride[V any]() uint32 {
@@ -76,9 +79,10 @@ func (t *Table[V]) Add(key []byte, value V) {
 		return
 	}
 	head, tail = trim(head, tail, len(key))
-	i := uint(t.queued) % queueSize
+	i := t.queued % queueSize
 	q := &t.queue[i]
-	q.head, q.tail, q.value, t.places[i] = head, tail, value, placeOf(hashInline(head, tail), t.cells, stride[V]())
+	at := placeOf(hashInline(head, tail), t.cells, stride[V]())
+	q.head, q.tail, q.value, t.places[i] = head, tail, value, at
 	if t.queued++; t.queued == queueSize {
 		t.apply()
 	}
@@ -89,21 +93,13 @@ func (t *Table[V]) addSlowly(key []byte, value V) {
 	if len(key) <= inlineBytes {
 		c.head, c.tail = inline(key)
 	} else {
-		c.tail = longKey | uint64(len(t.queuedKeys))
-		t.queuedKeys = appendField(t.queuedKeys, key)
-		c.head = xxh3.Hash(t.queuedKeys[len(t.queuedKeys)-len(key):])
+		t.keyStarts[t.queued], t.queuedKeys = uint32(len(t.queuedKeys)), appendField(t.queuedKeys, key)
+		c.head, c.tail = xxh3.Hash(t.queuedKeys[len(t.queuedKeys)-len(key):]), waitingLong
 	}
-	t.queue[t.queued], t.places[t.queued] = c, placeOf(hashCell(c.head, c.tail), t.cells, stride[V]())
+	t.queue[t.queued], t.places[t.queued] = c, placeOf(hashInline(c.head, c.tail), t.cells, stride[V]())
 	if t.queued++; t.queued == queueSize || len(t.queuedKeys) > blockSize {
 		t.apply()
 	}
-}
-
-func hashCell(head, tail uint64) uint64 {
-	if tail >= longKey {
-		return head
-	}
-	return hashInline(head, tail)
 }
 
 // placeOf is the offset of the pair at which the search for a key starts.
@@ -117,42 +113,64 @@ func (t *Table[V]) apply() {
 	// The values are those of earlier records, so the current one is not to blame if combine fails.
 	position := t.gauge.Position
 	t.gauge.Position = 0
-	places, step := t.places[:t.queued], stride[V]()
-	touch(t.cells, places)
-	if 2*step > cacheLine {
-		touch(t.cells[cacheLine:], places)
+	t.fetchPairs()
+	var space [queueSize]uint8
+	strays := space[:t.combineLikely(&space)]
+	t.fetchStrays(strays)
+	for _, i := range strays {
+		t.probe(i)
 	}
-	if len(t.queuedKeys) > 0 {
-		t.fetchKeys()
-	}
-	for i := 0; i < t.queued; i++ {
-		q, at := &t.queue[uint(i)%queueSize], t.places[uint(i)%queueSize]
-		c := t.likely(q, at)
-		if c.head != q.head || c.tail != q.tail || q.tail >= longKey {
-			if c = t.probe(q, at); c == nil {
-				continue
-			}
-		}
-		c.value = t.combine(c.value, q.value)
-	}
-	t.added, t.queued, t.queuedKeys = t.added+t.queued, 0, t.queuedKeys[:0]
+	t.added, t.queued, t.queuedKeys = t.added+int(t.queued), 0, t.queuedKeys[:0]
 	t.makeRoom()
 	t.gauge.Position = position
 }
 
-// fetchKeys touches the long keys that those in the queue will most likely be compared with.
-func (t *Table[V]) fetchKeys() {
-	var space [2 * queueSize]uint32
-	offsets := space[:0]
-	for i, at := range t.places[:t.queued] {
-		if q := &t.queue[i]; q.tail >= longKey {
-			if c := t.likely(q, at); c.head == q.head && c.tail >= longKey {
-				start := int(c.tail - longKey)
-				offsets = append(offsets, uint32(start), uint32(min(start+cacheLine, len(t.keys)-1)))
-			}
+func (t *Table[V]) fetchPairs() {
+	places, step := t.places[:t.queued], stride[V]()
+	if raw.SizeOf[cell[V]]() < cacheLine/2 {
+		// The processor waits less for a store than for a load, and such a cell has a byte to spare.
+		for spare, i := t.cells[step-1:], 0; i < len(places); i++ {
+			spare[places[i]] = 0
+		}
+		return
+	}
+	if touch(t.cells, places); 2*step > cacheLine {
+		touch(t.cells[cacheLine:], places)
+	}
+}
+
+// combineLikely combines each waiting record whose key is short and in its pair,
+// and lists the others. No key's records are parted, so they keep their order.
+func (t *Table[V]) combineLikely(strays *[queueSize]uint8) (n int) {
+	for i := range min(t.queued, queueSize) {
+		q := &t.queue[i]
+		if c := t.likely(q, t.places[i]); c.head == q.head && c.tail == q.tail {
+			c.value = t.combine(c.value, q.value)
+		} else {
+			strays[uint8(n)] = uint8(i)
+			n++
 		}
 	}
-	touch(t.keys, offsets)
+	return n
+}
+
+// fetchStrays touches what each stray's search will most likely read next: a long key, or the next pair.
+func (t *Table[V]) fetchStrays(strays []uint8) {
+	var pairSpace [queueSize]uint32
+	var keySpace [2 * queueSize]uint32
+	pairs, keys, step := pairSpace[:0], keySpace[:0], stride[V]()
+	for _, i := range strays {
+		q, at := &t.queue[i], t.places[i]
+		switch c := t.likely(q, at); {
+		case c.head == q.head && c.tail >= longKey:
+			start := int(c.tail - longKey)
+			keys = append(keys, uint32(start), uint32(min(start+cacheLine, len(t.keys)-1)))
+		case c.tail != 0:
+			pairs = append(pairs, after(at+step, step, t.cells))
+		}
+	}
+	touch(t.cells, pairs)
+	touch(t.keys, keys)
 }
 
 // likely returns the one cell of a pair that may have q's key.
@@ -163,23 +181,35 @@ func (t *Table[V]) likely(q *cell[V], at uint32) *cell[V] {
 	return raw.At[cell[V]](t.cells, at+stride[V]())
 }
 
-// probe returns the cell that has q's key, or else stores q and returns nil.
-func (t *Table[V]) probe(q *cell[V], at uint32) *cell[V] {
-	for ; ; at = after(at, stride[V](), t.cells) {
+// probe combines a waiting record with the cell that has its key, or else stores it.
+func (t *Table[V]) probe(i uint8) {
+	q := &t.queue[i]
+	var long []byte
+	if q.tail == waitingLong {
+		long, _ = cut(t.queuedKeys[t.keyStarts[i]:])
+	}
+	for at := t.places[i]; ; at = after(at, stride[V](), t.cells) {
 		switch c := raw.At[cell[V]](t.cells, at); {
 		case c.tail == 0:
-			if *c = *q; q.tail >= longKey {
+			if *c = *q; long != nil {
 				c.tail = longKey | uint64(len(t.keys))
-				t.keys = appendField(t.keys, longKeyIn(t.queuedKeys, q.tail))
+				t.keys = appendField(t.keys, long)
 			}
 			t.used++
-			return nil
+			return
 		case c.head != q.head:
-		case q.tail < longKey && c.tail == q.tail,
-			q.tail&c.tail >= longKey && string(longKeyIn(t.keys, c.tail)) == string(longKeyIn(t.queuedKeys, q.tail)):
-			return c
+		case c.tail == q.tail, long != nil && c.tail >= longKey && string(longKeyIn(t.keys, c.tail)) == string(long):
+			c.value = t.combine(c.value, q.value)
+			return
 		}
 	}
+}
+
+func hashCell(head, tail uint64) uint64 {
+	if tail >= longKey {
+		tail = waitingLong
+	}
+	return hashInline(head, tail)
 }
 
 func after(at, step uint32, cells []byte) uint32 {
@@ -197,7 +227,7 @@ func longKeyIn(keys []byte, tail uint64) []byte {
 // makeRoom sees to it that another queue of new keys fits, with a quarter of the cells to spare.
 func (t *Table[V]) makeRoom() {
 	// Until then, growing in long steps costs little memory and saves moving the cells often.
-	const large = 32 << 20
+	const large = 64 << 20
 	// With fewer repeats than one in so many, there are more keys than any table would hold.
 	const hopeless = 200
 	step := int(stride[V]())
@@ -209,7 +239,7 @@ func (t *Table[V]) makeRoom() {
 	}
 	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.
 	size := min(max(2*len(t.cells), min(4*len(t.cells), large)), t.budget*3/4-len(t.cells))
-	if size < len(t.cells)*5/4 || size > large && t.added-t.used < t.added/hopeless {
+	if size < len(t.cells)*5/4 || size >= large && t.added-t.used < t.added/hopeless {
 		t.empty()
 		return
 	}
