@@ -59,11 +59,16 @@ func MapGauge(fd int) (*task.Gauge, error) {
 	return raw.As[task.Gauge](memory), nil
 }
 
+// ballast is never touched, and so takes no memory. It counts as live, which spares a
+// function with a small heap most collections. More would only push that heap out of the cache.
+var ballast []byte
+
 // tuneCollector lets garbage use the memory that the attempt has to spare, and no more.
 func tuneCollector(spec *task.Spec) {
-	const workerMemory, growthPercent = 12 << 20, 400
+	const workerMemory, mostBallast, growthPercent = 12 << 20, 14 << 20, 400
 	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(growthPercent)
+		ballast = make([]byte, min(spec.Memory/128, mostBallast))
 		debug.SetMemoryLimit(spec.Memory*7/8 - workerMemory - engine.UnmanagedMemory(spec))
 	}
 }
