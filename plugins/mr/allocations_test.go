@@ -3,6 +3,7 @@ package mr_test
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/mrctl/mrctl/plugins/mr"
@@ -43,6 +44,14 @@ func TestNoAllocationPerRecord(t *testing.T) {
 	}
 	checkAllocations(t, "combined numbers", mr.Job[int64]{Map: words, Combine: func(a, b int64) int64 { return a + b }, Reduce: countValues[int64]})
 	checkAllocations(t, "numbers", mr.Job[int64]{Map: words, Reduce: countValues[int64]})
+	long := strings.Repeat("too long for the compiler to copy to the stack ", 2)
+	checkAllocations(t, "strings as keys", mr.Job[int64]{
+		Map: func(t *mr.Task[int64], line []byte) error {
+			t.Emit([]byte(long[len(line)%8:]), 1)
+			return nil
+		},
+		Reduce: countValues[int64],
+	})
 	checkAllocations(t, "secondary sort", mr.Job[int64]{Map: words, Order: mr.OrderInt, Reduce: countValues[int64]})
 	checkAllocations(t, "bytes", mr.Job[[]byte]{
 		Map: func(t *mr.Task[[]byte], line []byte) error {

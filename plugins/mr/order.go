@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // OrderInt appends n so that byte order is numeric order, for Job.Order. Pass ^n for descending order.
@@ -30,11 +31,11 @@ const (
 
 func appendGroup(dst, key []byte) []byte {
 	for {
-		before, after, found := bytes.Cut(key, []byte{0})
-		if dst = append(dst, before...); !found {
-			return append(dst, groupEnd...)
+		zero := slices.Index(key, 0)
+		if zero < 0 {
+			return append(append(dst, key...), groupEnd...)
 		}
-		dst, key = append(dst, escapedZero...), after
+		dst, key = append(append(dst, key[:zero]...), escapedZero...), key[zero+1:]
 	}
 }
 

@@ -1,7 +1,5 @@
 package records
 
-import "bytes"
-
 // outputHeader is the first row of every CSV part.
 const outputHeader = "key,value"
 
@@ -39,10 +37,7 @@ func appendCSVRow(dst, key, value []byte, guard bool) []byte {
 }
 
 func appendCSVCell(dst, cell []byte, guard, quote bool) []byte {
-	if n := plainPrefix(cell, '"', ','); n < len(cell) && !quote {
-		quote = bytes.ContainsAny(cell[n:], "\",\r\n")
-	}
-	if quote {
+	if quote = quote || needsQuotes(cell); quote {
 		dst = append(dst, '"')
 	}
 	if guard && needsGuard(cell) {
@@ -52,10 +47,26 @@ func appendCSVCell(dst, cell []byte, guard, quote bool) []byte {
 		return append(dst, cell...)
 	}
 	for {
-		i := bytes.IndexByte(cell, '"')
-		if i < 0 {
+		n := plainPrefix(cell, '"', '"')
+		if n == len(cell) {
 			return append(append(dst, cell...), '"')
 		}
-		dst, cell = append(append(dst, cell[:i+1]...), '"'), cell[i+1:]
+		if dst = append(dst, cell[:n+1]...); cell[n] == '"' {
+			dst = append(dst, '"')
+		}
+		cell = cell[n+1:]
+	}
+}
+
+func needsQuotes(cell []byte) bool {
+	for {
+		n := plainPrefix(cell, '"', ',')
+		if n == len(cell) {
+			return false
+		}
+		if c := cell[n]; c == '"' || c == ',' || c == '\r' || c == '\n' {
+			return true
+		}
+		cell = cell[n+1:]
 	}
 }
