@@ -28,12 +28,17 @@ type Task[V any] struct {
 // Emit copies a key and a value. In Map they go to the key's reducer. In Reduce
 // and in a map-only job they are output, with v as text or JSON.
 func (t *Task[V]) Emit(key []byte, v V) {
-	if t.table != nil {
-		t.table.Add(key, v)
-		return
-	}
-	t.emit(key, v)
+	call(func() {
+		if t.table != nil {
+			t.table.Add(key, v)
+		} else {
+			t.emit(key, v)
+		}
+	})
 }
+
+// call lets Emit be inlined whole, as the compiler does not count the body of a closure that is passed on.
+func call(f func()) { f() }
 
 // emit and all that it calls must not hand key to assembly, as bytes.IndexByte does. The compiler
 // then knows that key is only read, and []byte(word) in a function makes no copy.

@@ -48,22 +48,22 @@ func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), le
 
 const smallestPage = 4096
 
+// CanPeek16 reports whether b has 1 to most bytes, and the 16 at its start lie in one page, which is thus mapped.
+func CanPeek16(b []byte, most uint) bool {
+	return uint(len(b)-1) < most && uintptr(Pointer(unsafe.SliceData(b)))%smallestPage <= smallestPage-16
+}
+
 // Peek16 returns the 16 bytes at the start of b as two little-endian words, even
-// if b is shorter: the caller masks off the rest. It reports false if b is empty
-// or the load could cross into another page, which might not be mapped.
+// if b is shorter. The caller asks CanPeek16 first, and masks off the rest.
 //
 //go:nocheckptr
 //go:norace
-func Peek16(b []byte) (first, second uint64, ok bool) {
-	p := Pointer(unsafe.SliceData(b))
-	if len(b) == 0 || uintptr(p)%smallestPage > smallestPage-16 {
-		return 0, 0, false
-	}
-	window := (*[16]byte)(p)
-	return binary.LittleEndian.Uint64(window[:8]), binary.LittleEndian.Uint64(window[8:]), true
+func Peek16(b []byte) (first, second uint64) {
+	window := (*[16]byte)(Pointer(unsafe.SliceData(b)))
+	return binary.LittleEndian.Uint64(window[:8]), binary.LittleEndian.Uint64(window[8:])
 }
 
-// Peek64 is Peek16 for 64 bytes, which it copies to words.
+// Peek64 is Peek16 for 64 bytes, which it copies to words unless they might not be mapped.
 //
 //go:nocheckptr
 //go:norace

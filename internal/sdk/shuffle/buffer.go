@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/mrctl/mrctl/internal/sdk/raw"
+	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
 // Buffer holds records until it is full, and then hands them on sorted. Its
@@ -68,15 +69,19 @@ func (b *Buffer) allocate(size int) {
 
 // Add copies a record into the buffer.
 func (b *Buffer) Add(key, value []byte) {
-	head, tail, ok := raw.Peek16(key)
-	if head, tail = trim(head, tail, len(key)); !ok {
+	var head, tail, word uint64
+	if raw.CanPeek16(key, task.MaxRecord) {
+		head, tail = raw.Peek16(key)
+		head, tail = trim(head, tail, len(key))
+	} else {
 		head, tail = inline(key)
 	}
-	var word uint64
 	if len(key) > inlineBytes || len(value) > b.longestShort {
 		word = b.store(key, value)
 	} else {
-		if word, _, ok = raw.Peek16(value); !ok {
+		if raw.CanPeek16(value, 8) {
+			word, _ = raw.Peek16(value)
+		} else {
 			word, _ = inline(value)
 		}
 		if b.reserve(0); b.width == 0 {

@@ -70,10 +70,10 @@ const maxLengthSize = 5
 
 // putField is appendField for a dst that has room and slack. It copies a short field as two words.
 func putField(dst, field []byte) []byte {
-	first, second, ok := raw.Peek16(field)
-	if !ok || len(field) > 16 {
+	if !raw.CanPeek16(field, 16) {
 		return appendField(dst, field)
 	}
+	first, second := raw.Peek16(field)
 	at := len(dst)
 	out := dst[at : at+17]
 	out[0] = byte(len(field))

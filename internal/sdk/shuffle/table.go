@@ -73,17 +73,17 @@ func NewTable[V any](budget int, combine func(a, b V) V, gauge *task.Gauge, drai
 
 // Add copies a record into the table.
 func (t *Table[V]) Add(key []byte, value V) {
-	head, tail, ok := raw.Peek16(key)
-	if !ok || len(key) > inlineBytes {
+	if !raw.CanPeek16(key, inlineBytes) {
 		t.addSlowly(key, value)
 		return
 	}
+	head, tail := raw.Peek16(key)
 	head, tail = trim(head, tail, len(key))
 	i := t.queued % queueSize
 	q := &t.queue[i]
-	at := placeOf(hashInline(head, tail), t.cells, stride[V]())
-	q.head, q.tail, q.value, t.places[i] = head, tail, value, at
-	if t.queued++; t.queued == queueSize {
+	q.head, q.tail, q.value, t.queued = head, tail, value, i+1
+	t.places[i] = placeOf(hashInline(head, tail), t.cells, stride[V]())
+	if i == queueSize-1 {
 		t.apply()
 	}
 }
