@@ -226,24 +226,26 @@ func longKeyIn(keys []byte, tail uint64) []byte {
 
 // makeRoom sees to it that another queue of new keys fits, with a quarter of the cells to spare.
 func (t *Table[V]) makeRoom() {
-	// Until then, growing in long steps costs little memory and saves moving the cells often.
+	// Up to small, a table is kept sparse: a key that is not first in its pair costs a mispredicted branch.
+	const small, sparse = 4 << 20, 16
+	// Up to large, growing in long steps costs little memory and saves moving the cells often.
 	const large = 64 << 20
 	// With fewer repeats than one in so many, there are more keys than any table would hold.
 	const hopeless = 200
-	step := int(stride[V]())
 	if len(t.keys) > len(t.keyMemory)*7/8 {
 		t.empty()
 	}
-	if (t.used+queueSize)*step*4 <= len(t.cells)*3 {
-		return
-	}
+	step, now := int(stride[V]()), len(t.cells)
 	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.
-	size := min(max(2*len(t.cells), min(4*len(t.cells), large)), t.budget*3/4-len(t.cells))
-	if size < len(t.cells)*5/4 || size >= large && t.added-t.used < t.added/hopeless {
+	next := min(max(2*now, min(4*now, large)), t.budget*3/4-now)
+	mayGrow := next >= now*5/4 && (next < large || t.added-t.used >= t.added/hopeless)
+	full := (t.used+queueSize)*step*4 > now*3
+	switch {
+	case mayGrow && (full || next <= small && t.used*step*sparse > now):
+		t.grow(next / (2 * step))
+	case full:
 		t.empty()
-		return
 	}
-	t.grow(size / (2 * step))
 }
 
 func (t *Table[V]) grow(pairs int) {
