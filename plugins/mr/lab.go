@@ -1,6 +1,10 @@
 package mr
 
-import "github.com/mrctl/mrctl/internal/sdk/raw"
+import (
+	"slices"
+
+	"github.com/mrctl/mrctl/internal/sdk/raw"
+)
 
 // KeyValue is the pair that a Map written for the MIT 6.824 lab returns.
 type KeyValue struct {
@@ -10,6 +14,8 @@ type KeyValue struct {
 
 // ServeLab runs the Map and Reduce of a lab file. mrctl calls it from the main that it adds to such a file.
 func ServeLab(mapFile func(filename, contents string) []KeyValue, reduce func(key string, values []string) string) {
+	// Growing a new slice for each key would leave several times as much garbage as one copy.
+	var gathered []string
 	Serve(Job[string]{
 		Map: func(t *Task[string], contents []byte) error {
 			for _, pair := range mapFile(t.Source(), string(contents)) {
@@ -18,10 +24,9 @@ func ServeLab(mapFile func(filename, contents string) []KeyValue, reduce func(ke
 			return nil
 		},
 		Reduce: func(t *Task[string], key []byte, values *Values[string]) error {
-			var all []string
-			for value := range values.All() {
-				all = append(all, value)
-			}
+			gathered = slices.AppendSeq(gathered[:0], values.All())
+			all := slices.Clone(gathered)
+			clear(gathered)
 			t.Emit(key, reduce(string(key), all))
 			return nil
 		},
