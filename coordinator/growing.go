@@ -9,8 +9,8 @@ import (
 	"syscall"
 
 	"github.com/mrctl/mrctl/internal/inputs"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 	"github.com/zeebo/xxh3"
 )
@@ -33,7 +33,7 @@ func readEdges(ctx context.Context, files []inputs.File) edges {
 	local = local[:min(len(local), mostFiles)]
 	found, mutex := edges{}, sync.Mutex{}
 	// A file without a hash only loses the right to grow.
-	_ = transfer.Concurrently(ctx, len(local), func(_ context.Context, i int) error {
+	_ = parallel.Each(ctx, len(local), func(_ context.Context, i int) error {
 		if hash, ok := hashEdges(local[i].Address, local[i].Size); ok {
 			mutex.Lock()
 			defer mutex.Unlock()

@@ -10,9 +10,9 @@ import (
 	"github.com/mrctl/mrctl/coordinator/plan"
 	"github.com/mrctl/mrctl/coordinator/store"
 	"github.com/mrctl/mrctl/internal/inputs"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/records"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 	"github.com/zeebo/xxh3"
 )
@@ -83,7 +83,7 @@ func (s *stage) cutter(ctx context.Context) plan.Cutter {
 // two versions of it into the maps' results. It drops those results, as the old version may come back.
 func (s *stage) checkInputs(ctx context.Context) (err error) {
 	changed := make([]*plan.Piece, len(s.mapResults))
-	if transfer.Concurrently(ctx, len(changed), func(ctx context.Context, i int) error {
+	if parallel.Each(ctx, len(changed), func(ctx context.Context, i int) error {
 		changed[i] = s.changedPiece(ctx, s.maps[i], s.mapResults[i])
 		return nil
 	}) != nil {

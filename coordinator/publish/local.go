@@ -14,8 +14,8 @@ import (
 	"syscall"
 
 	"github.com/mrctl/mrctl/internal/failpoint"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/sdk/writeback"
 	"github.com/mrctl/mrctl/internal/storage"
 	"golang.org/x/sys/unix"
@@ -125,7 +125,7 @@ func sweep(ctx context.Context, parent, prefix string) {
 }
 
 func (o *Output) stage(ctx context.Context, staging string, files []File) error {
-	folders, paths := map[string]bool{}, []string{filepath.Join(staging, successFile)}
+	folders, paths := map[string]bool{}, []string{filepath.Join(staging, task.SuccessFile)}
 	err := failpoint.Step(ctx, "listing the output's files", func() error {
 		return cmp.Or(os.Mkdir(staging, 0o777), os.WriteFile(paths[0], manifest{version, files}.encode(), 0o666))
 	})
@@ -146,13 +146,13 @@ func (o *Output) stage(ctx context.Context, staging string, files []File) error 
 	if err != nil {
 		return err
 	}
-	err = transfer.Concurrently(ctx, len(files), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(files), func(ctx context.Context, i int) error {
 		return failpoint.Step(ctx, "staging "+string(files[i].Name), func() error { return o.place(ctx, files[i], staging) })
 	})
 	if err != nil {
 		return err
 	}
-	return transfer.Concurrently(ctx, len(paths), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, len(paths), func(ctx context.Context, i int) error {
 		return failpoint.Step(ctx, "syncing the output", func() error { return writeback.Sync(paths[i]) })
 	})
 }

@@ -57,8 +57,8 @@ func (s site) publish(files []File) error { return s.Publish(s.T.Context(), file
 func (s site) expect(want harness.Files) {
 	s.T.Helper()
 	got := harness.Snapshot(s.T, s.Address())
-	_, marked := got[successFile]
-	delete(got, successFile)
+	_, marked := got[task.SuccessFile]
+	delete(got, task.SuccessFile)
 	if beside, _ := os.ReadDir(s.Path("deep")); !marked || !maps.Equal(got, want) || len(beside) != 1 {
 		s.T.Fatalf("the output is %q among %v, want %q", got, beside, want)
 	}
@@ -103,7 +103,7 @@ func TestWhatTheUserWroteIsNeverReplaced(t *testing.T) {
 		{"files/x/z", "", "files/x/z, which mrctl did not write"},
 		{"mr-out-0", "z\n", "mr-out-0, which was edited"},
 		{"mr-out-1", "longer", "mr-out-1, which was edited"},
-		{successFile, "", "_SUCCESS, which this mrctl did not write"},
+		{task.SuccessFile, "", "_SUCCESS, which this mrctl did not write"},
 	} {
 		s := newSite(t)
 		s.must(s.publish(s.store(older)))
@@ -184,8 +184,8 @@ func TestRivalRunsShowOnlyWholeOutputs(t *testing.T) {
 	}
 	rivals.Wait()
 	for _, view := range stop() {
-		_, marked := view[successFile]
-		if delete(view, successFile); !marked || !maps.Equal(view, older) && !maps.Equal(view, newer) {
+		_, marked := view[task.SuccessFile]
+		if delete(view, task.SuccessFile); !marked || !maps.Equal(view, older) && !maps.Equal(view, newer) {
 			t.Errorf("the output was %q", view)
 		}
 	}

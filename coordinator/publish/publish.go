@@ -13,8 +13,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -28,10 +28,7 @@ type File struct {
 	From string `json:"-"`
 }
 
-const (
-	successFile = "_SUCCESS"
-	version     = 1
-)
+const version = 1
 
 // manifest is the content of _SUCCESS.
 type manifest struct {
@@ -139,7 +136,7 @@ func (o *Output) inspect(ctx context.Context) (current, error) {
 	if len(objects) == 0 {
 		return current{}, o.checkFolders(nil)
 	}
-	m, err := o.readManifest(ctx, successFile)
+	m, err := o.readManifest(ctx, task.SuccessFile)
 	var pending manifest
 	if storage.IsS3(o.address) && err == nil {
 		pending, err = o.readManifest(ctx, pendingFile)
@@ -176,7 +173,7 @@ func (o *Output) checkContent(ctx context.Context, files []File) error {
 	if storage.IsS3(o.address) {
 		return nil
 	}
-	return transfer.Concurrently(ctx, len(files), func(_ context.Context, i int) error {
+	return parallel.Each(ctx, len(files), func(_ context.Context, i int) error {
 		digest, err := task.DigestOfFile(storage.Join(o.address, string(files[i].Name)))
 		if digest != files[i].Digest {
 			err = cmp.Or(err, o.refusal(string(files[i].Name), "was edited"))
@@ -190,7 +187,7 @@ func (o *Output) nameOf(object storage.Object) string {
 }
 
 func (o *Output) isMarker(name string) bool {
-	return name == successFile || path.Base(name) == ".DS_Store" || storage.IsS3(o.address) && (name == pendingFile || name == lockFile)
+	return name == task.SuccessFile || path.Base(name) == ".DS_Store" || storage.IsS3(o.address) && (name == pendingFile || name == lockFile)
 }
 
 func byName(files []File) map[string]File {

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/mrctl/mrctl/internal/failpoint"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -44,10 +44,10 @@ func (o *Output) publishS3(ctx context.Context, files []File) error {
 	}
 	for _, step := range []func() error{
 		func() error { return o.put(ctx, pendingFile, owned) },
-		func() error { return o.files.Remove(ctx, storage.Join(o.address, successFile)) },
+		func() error { return o.files.Remove(ctx, storage.Join(o.address, task.SuccessFile)) },
 		func() error { return o.files.Remove(ctx, stale...) },
-		func() error { return transfer.Concurrently(ctx, len(files), copyFile) },
-		func() error { return o.put(ctx, successFile, files) },
+		func() error { return parallel.Each(ctx, len(files), copyFile) },
+		func() error { return o.put(ctx, task.SuccessFile, files) },
 		func() error { return o.files.Remove(ctx, storage.Join(o.address, pendingFile)) },
 	} {
 		if err := failpoint.Step(ctx, "publishing to "+o.address, step); err != nil {

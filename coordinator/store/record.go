@@ -13,6 +13,7 @@ import (
 	"github.com/mrctl/mrctl/internal/failpoint"
 	"github.com/mrctl/mrctl/internal/history"
 	"github.com/mrctl/mrctl/internal/sdk/handoff"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
@@ -61,7 +62,7 @@ func (s *Stage) BeginUploads(ctx context.Context, r *Record, listing *handoff.Li
 	}
 	objects := listing.Objects()
 	uploads := make(Uploads, len(objects))
-	return uploads, transfer.Concurrently(ctx, len(objects), func(ctx context.Context, i int) (err error) {
+	return uploads, parallel.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
 		uploads[i], err = s3.BeginUpload(ctx, s.Address(r, objects[i].Name), objects[i].Size)
 		return err
 	})
@@ -81,7 +82,7 @@ func (u Uploads) Complete(ctx context.Context, r *Record, etags [][]string) erro
 		return errors.New("the worker did not send all of its objects")
 	}
 	r.ETags = make([]string, len(r.Files))
-	return transfer.Concurrently(ctx, len(u), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, len(u), func(ctx context.Context, i int) error {
 		object, err := u[i].Complete(ctx, etags[i])
 		if i < len(r.ETags) {
 			r.ETags[i] = object.Version
@@ -109,7 +110,7 @@ func (s *Stage) Drop(ctx context.Context, r *Record) error {
 // them. A local one may have been edited through its link in the output.
 // In S3 the ETag tells.
 func (s *Stage) Intact(ctx context.Context, r *Record) (bool, error) {
-	err := transfer.Concurrently(ctx, len(r.Files), func(ctx context.Context, i int) error {
+	err := parallel.Each(ctx, len(r.Files), func(ctx context.Context, i int) error {
 		want := r.Files[i]
 		object, err := s.job.files.Stat(ctx, s.Address(r, string(want.Name)))
 		if err != nil {

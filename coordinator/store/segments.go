@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/zeebo/xxh3"
 )
 
@@ -41,7 +41,7 @@ func (s *Stage) Partitions(ctx context.Context, maps []*Record, reducers int) (p
 	index := 0
 	for batch := range slices.Chunk(maps, atOnce) {
 		packed := make([][]byte, len(batch))
-		err := transfer.Concurrently(ctx, len(batch), func(ctx context.Context, i int) (err error) {
+		err := parallel.Each(ctx, len(batch), func(ctx context.Context, i int) (err error) {
 			if _, packed[i], err = readSealed(ctx, s.job.files, s.recordAddress(batch[i].ID)); isMiss(err) {
 				return nil
 			}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/mrctl/mrctl/coordinator/plan"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -66,7 +66,7 @@ func (s *Stage) Load(ctx context.Context) (*State, []*Record, error) {
 		return nil, nil, err
 	}
 	records := make([]*Record, len(objects))
-	err = transfer.Concurrently(ctx, len(objects), func(ctx context.Context, i int) (err error) {
+	err = parallel.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
 		records[i], err = readEntry[Record](ctx, files, objects[i].Address)
 		return err
 	})
@@ -143,7 +143,7 @@ func removeAllBut(ctx context.Context, files storage.Store, folder string, kept 
 		return err
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return kept[name] })
-	return transfer.Concurrently(ctx, len(names), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, len(names), func(ctx context.Context, i int) error {
 		return files.RemoveAll(ctx, storage.Join(folder, names[i]))
 	})
 }

@@ -11,11 +11,7 @@ import (
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
-const (
-	anyDepth      = "**"
-	successMarker = "_SUCCESS"
-	partPrefix    = "mr-out-"
-)
+const anyDepth = "**"
 
 // glob is the part of a pattern below its fixed folder, one element a name. It
 // is matched a name at a time, so that a walk enters only folders that can match.
@@ -98,7 +94,7 @@ func isHidden(name string) bool { return name != "" && (name[0] == '.' || name[0
 
 // isMarker reports whether a hidden name is too usual to be worth a note.
 func isMarker(name string) bool {
-	return name == successMarker || name == ".DS_Store" || strings.HasSuffix(name, ".crc")
+	return name == task.SuccessFile || name == ".DS_Store" || strings.HasSuffix(name, ".crc")
 }
 
 // passOver notes a name that a wildcard left out.
@@ -113,7 +109,7 @@ func (f *finder) passOver(name, source string) {
 
 // partDigits counts the digits of the number in a name such as mr-out-12.gz. It is 0 for other names.
 func partDigits(name string) int {
-	rest, ok := strings.CutPrefix(name, partPrefix)
+	rest, ok := strings.CutPrefix(name, task.PartPrefix)
 	if !ok {
 		return 0
 	}
@@ -126,6 +122,6 @@ func orderOf(source, name string, inOutput bool) string {
 	if !inOutput || digits == 0 {
 		return source
 	}
-	number := len(source) - len(name) + len(partPrefix)
+	number := len(source) - len(name) + len(task.PartPrefix)
 	return source[:number] + strings.Repeat("0", max(20-digits, 0)) + source[number:]
 }

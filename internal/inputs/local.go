@@ -13,7 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mrctl/mrctl/internal/sdk/transfer"
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
+	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -145,7 +146,7 @@ func (w *walk) search(ctx context.Context, folder entry) error {
 	if err != nil {
 		return fmt.Errorf("cannot list the folder %s: %w", folder.source, err)
 	}
-	inOutput := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == successMarker }) &&
+	inOutput := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == task.SuccessFile }) &&
 		slices.ContainsFunc(children, func(c fs.DirEntry) bool { return partDigits(c.Name()) > 0 })
 	w.matches = slices.Grow(w.matches, len(children))
 	describeAhead(ctx, folder.path, children, func(name string) bool {
@@ -168,7 +169,7 @@ func (w *walk) search(ctx context.Context, folder entry) error {
 func describeAhead(ctx context.Context, folder string, children []fs.DirEntry, wanted func(name string) bool) {
 	const batchSize = 256
 	batches := slices.Collect(slices.Chunk(children, batchSize))
-	_ = transfer.Concurrently(ctx, len(batches), func(_ context.Context, i int) error {
+	_ = parallel.Each(ctx, len(batches), func(_ context.Context, i int) error {
 		// From an open folder, the system need not walk the whole path for each file.
 		open, err := os.OpenRoot(folder)
 		if err != nil {

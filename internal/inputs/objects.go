@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/storage"
 )
 
@@ -74,7 +75,7 @@ func (f *finder) addListing(prefix string, g glob, objects []storage.Object) err
 		}
 		folder, name := path.Split(address)
 		if partDigits(name) > 0 && !outputs[folder] {
-			return fmt.Errorf("%s has %s but no %s, so the job that writes it is unfinished; run that job to its end", folder, name, successMarker)
+			return fmt.Errorf("%s has %s but no %s, so the job that writes it is unfinished; run that job to its end", folder, name, task.SuccessFile)
 		}
 		if err := f.addObject(object, orderOf(address, name, outputs[folder])); err != nil {
 			return err
@@ -110,7 +111,7 @@ func finishedOutputs(objects []storage.Object) map[string]bool {
 	// In byte order, _SUCCESS comes before the parts.
 	for _, object := range objects {
 		folder, name := path.Split(object.Address)
-		if name == successMarker {
+		if name == task.SuccessFile {
 			marked[folder] = true
 		} else if partDigits(name) > 0 && marked[folder] {
 			outputs[folder] = true

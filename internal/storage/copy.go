@@ -8,6 +8,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 )
 
@@ -98,7 +99,7 @@ func (s *S3) copyParts(ctx context.Context, from Object, to string, headers map[
 			return Object{}, err
 		}
 	}
-	err = transfer.Concurrently(ctx, len(etags), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(etags), func(ctx context.Context, i int) error {
 		return s.do(ctx, "copy", from.Address, func() (err error) {
 			etags[i], err = u.copyPart(ctx, source, headers, i, partSize)
 			if err == nil && etags[i] == "" {

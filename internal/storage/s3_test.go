@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 	"github.com/mrctl/mrctl/test/cluster"
 )
@@ -21,7 +22,7 @@ import (
 func TestListingsArePaged(t *testing.T) {
 	s, folder := newS3(t), cluster.Prefix(t)
 	want := make([]string, 1100)
-	err := transfer.Concurrently(t.Context(), len(want), func(ctx context.Context, i int) error {
+	err := parallel.Each(t.Context(), len(want), func(ctx context.Context, i int) error {
 		want[i] = fmt.Sprintf("%02d/%02d", i/100, i%100)
 		_, err := s.Put(ctx, Join(folder, want[i]), strings.NewReader(""), 0)
 		return err

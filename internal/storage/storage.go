@@ -1,6 +1,6 @@
 // Package storage reads and writes files on the local disk and objects in S3
 // through one interface. An address is an absolute path or an s3://bucket/key
-// URL. It imports only the transfer and tree packages from this module.
+// URL. It imports only parallel, transfer and tree from this module.
 package storage
 
 import (

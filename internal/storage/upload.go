@@ -15,6 +15,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 )
 
@@ -165,7 +166,7 @@ func (s *S3) abortUploads(ctx context.Context, folder place) error {
 		if err != nil {
 			return err
 		}
-		err = transfer.Concurrently(ctx, len(page.Uploads), func(ctx context.Context, i int) error {
+		err = parallel.Each(ctx, len(page.Uploads), func(ctx context.Context, i int) error {
 			key := page.Uploads[i].Key
 			at := place{folder.bucket, key, "s3://" + folder.name + "/" + key}
 			return (&Upload{store: s, at: at, id: page.Uploads[i].UploadID}).Abort(ctx)

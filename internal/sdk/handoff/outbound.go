@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 	"github.com/mrctl/mrctl/internal/sdk/transfer"
 )
@@ -52,7 +53,7 @@ func (l *Listing) Send(ctx context.Context, root string, spec *task.Spec, ticket
 		}
 		return transfer.Send(ctx, bundle, size, ticket, progress)
 	}
-	return etags, transfer.Concurrently(ctx, len(tickets), func(ctx context.Context, i int) (err error) {
+	return etags, parallel.Each(ctx, len(tickets), func(ctx context.Context, i int) (err error) {
 		if i < len(l.Files) {
 			etags[i], err = sendFile(ctx, l.Files[i], tickets[i])
 		} else {

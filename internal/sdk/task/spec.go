@@ -39,12 +39,18 @@ const (
 	ScratchDir = "task/scratch"
 )
 
+// The names in a job's output: the start of each part's, and that of the file which comes last.
+const (
+	PartPrefix  = "mr-out-"
+	SuccessFile = "_SUCCESS"
+)
+
 // SegmentName is the name of what map x wrote for reducer y.
 func SegmentName(x, y int) string { return fmt.Sprintf("mr-%d-%d", x, y) }
 
 // PartName is the name of a task's output file.
 func PartName(index int, compression Compression) string {
-	return fmt.Sprintf("mr-out-%d%s", index, compression.Extension())
+	return fmt.Sprintf("%s%d%s", PartPrefix, index, compression.Extension())
 }
 
 // Spec is all that a function needs for one attempt. Its paths are relative to the root folder.

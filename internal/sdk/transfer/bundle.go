@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
@@ -118,9 +119,9 @@ func readFileAt(path string, buffer []byte, offset int64) error {
 // short or no bundles at all. A segment's content is checked by its reader.
 func FetchSegments(ctx context.Context, dir string, maps []task.MapOutput, partition int, progress Progress) (damaged []int, err error) {
 	isDamaged := make([]bool, len(maps))
-	err = Concurrently(ctx, len(maps), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(maps), func(ctx context.Context, i int) error {
 		// Reducers start at different maps, so that they do not all ask for one object at once.
-		i = (i + partition*inFlight) % len(maps)
+		i = (i + partition*parallel.Width) % len(maps)
 		err := fetchSegment(ctx, dir, maps[i], partition, piecesAtOnce(len(maps)), progress)
 		_, local := errors.AsType[*os.PathError](err)
 		isDamaged[i] = !local && (errors.Is(err, ErrMissing) || errors.Is(err, ErrChanged) || errors.Is(err, errBadEntry))

@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/sdk/task"
 )
 
@@ -37,7 +36,7 @@ var errShort = fmt.Errorf("it is shorter than expected: %w", ErrChanged)
 
 // Fetch makes the downloads' files and folders under root, many pieces at once.
 func Fetch(ctx context.Context, root string, downloads []Download, progress Progress) error {
-	return Concurrently(ctx, len(downloads), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, len(downloads), func(ctx context.Context, i int) error {
 		if err := downloads[i].fetch(ctx, root, piecesAtOnce(len(downloads)), progress); err != nil {
 			return fmt.Errorf("fetch %s: %w", downloads[i].Name, err)
 		}
@@ -46,7 +45,7 @@ func Fetch(ctx context.Context, root string, downloads []Download, progress Prog
 }
 
 // piecesAtOnce shares the requests among downloads. It leaves each a few, as one may be much the largest.
-func piecesAtOnce(downloads int) int { return max(inFlight/downloads, 4) }
+func piecesAtOnce(downloads int) int { return max(parallel.Width/downloads, 4) }
 
 func (d Download) fetch(ctx context.Context, root string, atOnce int, progress Progress) error {
 	if !filepath.IsLocal(string(d.Path)) || d.Offset < 0 || d.Length < 0 {
@@ -60,7 +59,7 @@ func (d Download) fetch(ctx context.Context, root string, atOnce int, progress P
 	if err != nil {
 		return err
 	}
-	err = concurrently(ctx, int(FetchRequests(d.Length)), atOnce, func(ctx context.Context, piece int) error {
+	err = parallel.AtMost(ctx, atOnce, int(FetchRequests(d.Length)), func(ctx context.Context, piece int) error {
 		at := int64(piece) * PieceSize
 		return d.fetchPiece(ctx, progressWriter{io.NewOffsetWriter(file, at), progress}, at)
 	})
@@ -96,22 +95,4 @@ func (w progressWriter) Write(data []byte) (int, error) {
 		w.progress(int64(n))
 	}
 	return n, err
-}
-
-// Concurrently calls work for 0 to count-1, as many at once as suits an S3
-// server, and stops at the first error.
-func Concurrently(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
-	return concurrently(ctx, count, inFlight, work)
-}
-
-func concurrently(ctx context.Context, count, atOnce int, work func(ctx context.Context, i int) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for i := 0; i < count && running.Err() == nil; i++ {
-		group.Go(func() error { return work(running, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

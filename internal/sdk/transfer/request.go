@@ -1,7 +1,7 @@
 // Package transfer moves bytes between local files and presigned URLs with
 // plain HTTP, so that a worker needs no credentials and no S3 SDK. It tries
 // again after passing faults, and no error holds a URL's query. It imports only
-// the task vocabulary from this module.
+// task and parallel from this module.
 package transfer
 
 import (
@@ -16,6 +16,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 )
 
 // The errors that callers tell apart.
@@ -28,9 +30,6 @@ var (
 // goroutines, and counts bytes that are sent again. It may be nil.
 type Progress = func(bytes int64)
 
-// inFlight is the number of requests that one call has open at a time.
-const inFlight = 16
-
 // stallLimit is how long a request may go without moving a byte.
 var stallLimit = 20 * time.Second
 
@@ -38,7 +37,7 @@ var client = &http.Client{
 	Transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
-		MaxIdleConnsPerHost: 4 * inFlight,
+		MaxIdleConnsPerHost: 4 * parallel.Width,
 		IdleConnTimeout:     30 * time.Second,
 		WriteBufferSize:     64 << 10,
 		// An object that was stored with a Content-Encoding must arrive as it is stored.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 )
 
 // Ticket allows one object to be written.
@@ -44,7 +46,7 @@ func Send(ctx context.Context, content io.ReaderAt, size int64, ticket Ticket, p
 		return nil, fmt.Errorf("upload: %d bytes do not make %d parts of %d", size, len(ticket.URLs), ticket.PartSize)
 	}
 	etags = make([]string, len(ticket.URLs))
-	err = Concurrently(ctx, len(etags), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(etags), func(ctx context.Context, i int) error {
 		at := int64(i) * ticket.PartSize
 		return Retry(ctx, Patience, func() (err error) {
 			part := io.NewSectionReader(content, at, min(ticket.PartSize, size-at))
