@@ -108,6 +108,26 @@ func TestCombineFoldsNeighboursInOrder(t *testing.T) {
 	expect(t, mrtest.Run(t, job, mrtest.Text("k\tc\nj\t1\nk\ta\n"), mrtest.Text("k\tb\nk\td\n")), "[{j 1} {k cabd}]")
 }
 
+func TestAPanicInCombineFailsTheJobEvenIfMapRecovers(t *testing.T) {
+	for _, recovers := range []bool{false, true} {
+		job := mr.Job[int]{
+			Map: func(t *mr.Task[int], line []byte) error {
+				if recovers {
+					defer func() { _ = recover() }()
+				}
+				t.Emit([]byte("k"), len(line))
+				return nil
+			},
+			Combine: func(a, b int) int { return a + 1/(3-b) },
+		}
+		_, err := mrtest.Try(job, mrtest.Text("a\nbad\n"+strings.Repeat("a\n", 1000)))
+		want := map[bool]string{false: "divide by zero", true: "the function recovered"}[recovers]
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "task.go") {
+			t.Errorf("want %q and no call of the SDK's, got %v", want, err)
+		}
+	}
+}
+
 func TestCombineTakesWideValues(t *testing.T) {
 	type histogram [4096]int64
 	job := mr.Job[histogram]{

@@ -15,6 +15,8 @@ type KeyValue struct {
 // ServeLab runs the Map and Reduce of a lab file. mrctl calls it from the main that it adds to such a file.
 func ServeLab(mapFile func(filename, contents string) []KeyValue, reduce func(key string, values []string) string) {
 	// Growing a new slice for each key would leave several times as much garbage as one copy.
+	// A large key's slice is handed over, so that it need fit in memory only once.
+	const mostCopied = 1 << 16
 	var gathered []string
 	Serve(Job[string]{
 		Map: func(t *Task[string], contents []byte) error {
@@ -25,8 +27,13 @@ func ServeLab(mapFile func(filename, contents string) []KeyValue, reduce func(ke
 		},
 		Reduce: func(t *Task[string], key []byte, values *Values[string]) error {
 			gathered = slices.AppendSeq(gathered[:0], values.All())
-			all := slices.Clone(gathered)
-			clear(gathered)
+			all := gathered
+			if len(all) <= mostCopied {
+				all = slices.Clone(gathered)
+				clear(gathered)
+			} else {
+				gathered = nil
+			}
 			t.Emit(key, reduce(string(key), all))
 			return nil
 		},

@@ -41,7 +41,7 @@ func (t *Task[V]) Emit(key []byte, v V) {
 func call(f func()) { f() }
 
 // emit and all that it calls must not hand key to assembly, as bytes.IndexByte does. The compiler
-// then knows that key is only read, and []byte(word) in a function makes no copy.
+// then knows that key is only read, and t.Emit([]byte(word), v) makes no copy.
 func (t *Task[V]) emit(key []byte, v V) {
 	if t.buffer == nil {
 		t.writeValue(key, v)

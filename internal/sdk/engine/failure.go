@@ -38,7 +38,9 @@ func functionStack() string {
 		if strings.HasSuffix(frame.Function, "/engine.protect") {
 			break
 		}
-		ours := strings.Contains(frame.Function, "/mrctl/internal/sdk/") || strings.Contains(frame.Function, "/mrctl/plugins/mr.")
+		// A closure in Emit is inlined, and then named after the function that called it.
+		ours := strings.Contains(frame.Function, "/mrctl/internal/sdk/") || strings.Contains(frame.Function, "/mrctl/plugins/mr.") ||
+			strings.HasSuffix(frame.File, "/plugins/mr/task.go")
 		if !ours && !strings.HasPrefix(frame.Function, "runtime.") {
 			fmt.Fprintf(&stack, "\n  at %s (%s:%d)", frame.Function, frame.File, frame.Line)
 		}

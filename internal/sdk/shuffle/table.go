@@ -29,6 +29,8 @@ type Table[V any] struct {
 	cells []byte
 	// used counts the cells that are not free, and added the records in them.
 	used, added int
+	// applying stays true after a panic, and then fails Flush at the latest.
+	applying bool
 
 	budget  int
 	combine func(a, b V) V
@@ -113,6 +115,10 @@ func (t *Table[V]) apply() {
 	// The values are those of earlier records, so the current one is not to blame if combine fails.
 	position := t.gauge.Position
 	t.gauge.Position = 0
+	if t.applying {
+		panic("Combine panicked and the function recovered, so values that it had emitted are lost")
+	}
+	t.applying = true
 	t.fetchPairs()
 	var space [queueSize]uint8
 	strays := space[:t.combineLikely(&space)]
@@ -122,13 +128,13 @@ func (t *Table[V]) apply() {
 	}
 	t.added, t.queued, t.queuedKeys = t.added+int(t.queued), 0, t.queuedKeys[:0]
 	t.makeRoom()
-	t.gauge.Position = position
+	t.applying, t.gauge.Position = false, position
 }
 
 func (t *Table[V]) fetchPairs() {
 	places, step := t.places[:t.queued], stride[V]()
 	if raw.SizeOf[cell[V]]() < cacheLine/2 {
-		// The processor waits less for a store than for a load, and such a cell has a byte to spare.
+		// The processor waits less for a store than for a load, and the stride's last byte lies beyond such a cell.
 		for spare, i := t.cells[step-1:], 0; i < len(places); i++ {
 			spare[places[i]] = 0
 		}
@@ -182,6 +188,7 @@ func (t *Table[V]) likely(q *cell[V], at uint32) *cell[V] {
 }
 
 // probe combines a waiting record with the cell that has its key, or else stores it.
+// No cell keeps waitingLong, so equal tails are those of short keys.
 func (t *Table[V]) probe(i uint8) {
 	q := &t.queue[i]
 	var long []byte
@@ -230,16 +237,18 @@ func (t *Table[V]) makeRoom() {
 	const small, sparse = 4 << 20, 16
 	// Up to large, growing in long steps costs little memory and saves moving the cells often.
 	const large = 64 << 20
-	// With fewer repeats than one in so many, there are more keys than any table would hold.
-	const hopeless = 200
+	// With fewer repeats than one in so many, there are more keys than any table would hold, and it stays within futile.
+	const hopeless, futile = 200, 32 << 20
 	if len(t.keys) > len(t.keyMemory)*7/8 {
 		t.empty()
 	}
 	step, now := int(stride[V]()), len(t.cells)
 	// The old cells and the new are both held for a moment, and long keys get a quarter of the budget.
 	next := min(max(2*now, min(4*now, large)), t.budget*3/4-now)
-	mayGrow := next >= now*5/4 && (next < large || t.added-t.used >= t.added/hopeless)
-	full := (t.used+queueSize)*step*4 > now*3
+	if t.added-t.used < t.added/hopeless {
+		next = min(next, futile)
+	}
+	mayGrow, full := next >= now*5/4, (t.used+queueSize)*step*4 > now*3
 	switch {
 	case mayGrow && (full || next <= small && t.used*step*sparse > now):
 		t.grow(next / (2 * step))

@@ -63,6 +63,19 @@ func TestTableGrowsLargeOnlyForKeysThatRepeat(t *testing.T) {
 	}
 }
 
+func TestTableWaitsForKeysThatRecurInALongCycle(t *testing.T) {
+	const keys = 700_000
+	drained, key := 0, make([]byte, 0, 16)
+	table := NewTable(512<<20, func(a, b int) int { return a + b }, new(task.Gauge), func([]byte, int) { drained++ })
+	defer table.Release()
+	for i := range 2 * keys {
+		table.Add(strconv.AppendInt(key, int64(i%keys), 10), 1)
+	}
+	if table.Flush(); drained != keys {
+		t.Errorf("%d keys left the table as %d records", keys, drained)
+	}
+}
+
 func TestOneReducersKeysSpreadOverATable(t *testing.T) {
 	for _, pattern := range []string{"user%d", "https://example.com/item/%d"} {
 		spec, table := &task.Spec{Reducers: 8}, NewTable(64<<20, func(a, b int) int { return a + b }, new(task.Gauge), nil)
