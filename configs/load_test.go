@@ -224,6 +224,15 @@ func TestLoadCode(t *testing.T) {
 	}
 }
 
+func TestBuildWithOnlyAnImageKeepsTheJobFile(t *testing.T) {
+	dir := project(t, minimal+"image: base")
+	got, err := LoadCode(parse(t, AddCodeFlags, "--image=other"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, got, []Stage{{Function: dir + "/fn", Image: "other"}})
+}
+
 func TestFolders(t *testing.T) {
 	dir := project(t, "")
 	write(t, "a/job.yaml", "secrets: [UNSET]\nreducers: many\nunknown: 1\nwork_dir: w")

@@ -226,6 +226,39 @@ func editQuietly(t *testing.T, name string) (undo func()) {
 	return func() { check(t, writeFile(name, old)) }
 }
 
+// versionEchoingGo stands in for the go command. What it builds is a copy of its VERSION.
+const versionEchoingGo = `-- bin/go --
+#!/bin/sh
+case $1 in
+env) echo "{\"GOROOT\": \"$GOROOT\"}" ;;
+build)
+	while [ "$1" != -o ]; do shift; done
+	read -r version <"$GOROOT/VERSION"
+	printf %s "$version" >"$2"
+esac
+`
+
+func TestGoUpgradeRebuildsFunctionAndWorker(t *testing.T) {
+	root, source := extract(t, versionEchoingGo), extract(t, "-- main.go --\n"+printsOK)
+	check(t, os.Chmod(filepath.Join(root, "bin", "go"), 0o755))
+	t.Setenv("GOROOT", root)
+	t.Setenv("PATH", filepath.Join(root, "bin"))
+	t.Setenv(cacheVariable, t.TempDir())
+	b, lines := newBuilder(t)
+	for _, version := range []string{"go1.26.1", "go1.26.1", "go1.26.2"} {
+		check(t, writeFile(filepath.Join(root, "VERSION"), []byte(version+"\n")))
+		f := compile(t, b, source)
+		for _, binary := range []string{f.Path, filepath.Join(f.Worker.Dir, workerName)} {
+			if got, err := os.ReadFile(binary); string(got) != version {
+				t.Errorf("under %s, %s was built by %s: %v", version, filepath.Base(binary), got, err)
+			}
+		}
+	}
+	if len(*lines) != 2 {
+		t.Errorf("notified of %q, want one line for each version", *lines)
+	}
+}
+
 func TestThirdPartyImportWithoutGoMod(t *testing.T) {
 	var archive bytes.Buffer
 	lib := extract(t, "-- go.mod --\nmodule example.com/lib\n-- lib.go --\n"+libOK)
