@@ -91,10 +91,7 @@ func (l *lease) claim(ctx context.Context, etag string) error {
 	}
 	l.writes++
 	content, began := fmt.Sprintf("%s %d\n", l.token, l.writes), time.Now()
-	err := l.store.do(ctx, "write", l.at.address, func() error {
-		// A request on a dead connection must leave time for another.
-		try, cancel := context.WithTimeout(ctx, l.store.lease/3)
-		defer cancel()
+	err := l.request(ctx, "write", func(try context.Context) error {
 		info, err := l.at.client.PutObject(try, l.at.name, l.at.key, strings.NewReader(content), int64(len(content)), "", "", options)
 		etag = info.ETag
 		return err
@@ -113,8 +110,8 @@ func (l *lease) claim(ctx context.Context, etag string) error {
 }
 
 func (l *lease) read(ctx context.Context) (content, etag string, err error) {
-	err = l.store.do(ctx, "read", l.at.address, func() error {
-		body, info, _, err := l.at.client.GetObject(ctx, l.at.name, l.at.key, minio.GetObjectOptions{})
+	err = l.request(ctx, "read", func(try context.Context) error {
+		body, info, _, err := l.at.client.GetObject(try, l.at.name, l.at.key, minio.GetObjectOptions{})
 		if err != nil {
 			return err
 		}
@@ -124,6 +121,15 @@ func (l *lease) read(ctx context.Context) (content, etag string, err error) {
 		return err
 	})
 	return content, etag, err
+}
+
+// request limits each try, since one on a dead connection must leave time for another.
+func (l *lease) request(ctx context.Context, verb string, send func(try context.Context) error) error {
+	return l.store.do(ctx, verb, l.at.address, func() error {
+		try, cancel := context.WithTimeout(ctx, l.store.lease/3)
+		defer cancel()
+		return send(try)
+	})
 }
 
 // keep renews the lease until stop is closed, and then removes it.

@@ -13,29 +13,29 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
-// hangingS3 has no objects, and accepts every write but one, which it never
-// answers. It needs no socket, since waiting on one would stop synctest's clock.
+// hangingS3 has no objects, accepts every write, and never answers one
+// request. It needs no socket, since waiting on one would stop synctest's clock.
 type hangingS3 struct {
-	hangAt int64
-	writes atomic.Int64
+	hangAt   int64
+	requests atomic.Int64
 }
 
 func (h *hangingS3) RoundTrip(r *http.Request) (*http.Response, error) {
 	answer := httptest.NewRecorder()
 	switch {
-	case r.Method != http.MethodPut:
-		answer.WriteHeader(http.StatusNotFound)
-	case h.writes.Add(1) == h.hangAt:
+	case h.requests.Add(1) == h.hangAt:
 		<-r.Context().Done()
 		return nil, r.Context().Err()
+	case r.Method != http.MethodPut:
+		answer.WriteHeader(http.StatusNotFound)
 	default:
 		answer.Header().Set("ETag", `"etag"`)
 	}
 	return answer.Result(), nil
 }
 
-func TestLeaseOutlivesAWriteThatHangs(t *testing.T) {
-	for name, hangAt := range map[string]int64{"claim": 1, "renewal": 2} {
+func TestLeaseOutlivesARequestThatHangs(t *testing.T) {
+	for name, hangAt := range map[string]int64{"first look": 1, "claim": 2, "renewal": 3} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				server, s := &hangingS3{hangAt: hangAt}, &S3{lease: 15 * time.Second}
@@ -51,8 +51,8 @@ func TestLeaseOutlivesAWriteThatHangs(t *testing.T) {
 				}
 				defer release()
 				time.Sleep(2 * s.lease)
-				if err, writes := context.Cause(held), server.writes.Load(); err != nil || writes <= hangAt {
-					t.Errorf("after two terms and %d writes: %v", writes, err)
+				if err, requests := context.Cause(held), server.requests.Load(); err != nil || requests <= hangAt {
+					t.Errorf("after two terms and %d requests: %v", requests, err)
 				}
 			})
 		})
