@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -33,7 +34,7 @@ func Serve(function engine.Function) {
 	run := func(request Request) task.Result {
 		// go-plugin has sent both over gRPC, where the last lines before a crash would be lost.
 		os.Stdout, os.Stderr = stdout, stderr
-		tuneCollector(&request.Spec)
+		defer runtime.KeepAlive(tuneCollector(&request.Spec))
 		return engine.Run(request.Root, &request.Spec, gauge, function)
 	}
 	goplugin.Serve(&goplugin.ServeConfig{
@@ -59,16 +60,15 @@ func MapGauge(fd int) (*task.Gauge, error) {
 	return raw.As[task.Gauge](memory), nil
 }
 
-// ballast is never touched, and so takes no memory. It counts as live, which spares a
-// function with a small heap most collections. More would only push that heap out of the cache.
-var ballast []byte
-
 // tuneCollector lets garbage use the memory that the attempt has to spare, and no more.
-func tuneCollector(spec *task.Spec) {
+// The caller keeps ballast alive. It is never touched, and so takes no memory, but spares
+// a function with a small heap most collections. More would push that heap out of the cache.
+func tuneCollector(spec *task.Spec) (ballast []byte) {
 	const workerMemory, mostBallast, growthPercent = 12 << 20, 14 << 20, 400
-	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(growthPercent)
-		ballast = make([]byte, min(spec.Memory/128, mostBallast))
-		debug.SetMemoryLimit(spec.Memory*7/8 - workerMemory - engine.UnmanagedMemory(spec))
+	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
+		return nil
 	}
+	debug.SetGCPercent(growthPercent)
+	debug.SetMemoryLimit(spec.Memory*7/8 - workerMemory - engine.UnmanagedMemory(spec))
+	return make([]byte, min(spec.Memory/128, mostBallast))
 }
