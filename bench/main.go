@@ -31,7 +31,7 @@ func main() {
 	cache, _ := os.UserCacheDir()
 	var o options
 	flag.StringVar(&o.run, "run", "", "run only the rows whose group/name matches this `regexp`")
-	flag.IntVar(&o.rounds, "rounds", 3, "runs of each program; the slowest ones run once")
+	flag.IntVar(&o.rounds, "rounds", 3, "runs of each program; the slowest run once, and the rows on containers five times as often")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the inputs' sizes by this")
 	flag.StringVar(&o.dir, "dir", filepath.Join(cache, "mrctl-bench"), "`folder` for data, peers and jobs, kept between runs")
 	flag.StringVar(&o.books, "books", "", "`folder` with the lab's eight books, in place of generated text")

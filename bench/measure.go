@@ -21,6 +21,8 @@ type group struct {
 	rows []row
 	// apart measures each row by itself, since their inputs would push each other out of the page cache.
 	apart bool
+	// brief is for runs so short that three of them cannot tell a tenth from noise. They get five times the rounds.
+	brief bool
 }
 
 func (g group) id(r row) string { return g.name + "/" + r.name }
@@ -94,7 +96,7 @@ func (b *bench) measure(ctx context.Context, g group) (measured []results.Row, f
 		batch = 1
 	}
 	for rows := range slices.Chunk(g.rows, batch) {
-		places := b.alternate(ctx, g.name, rows)
+		places := b.alternate(ctx, g, rows)
 		for _, r := range rows {
 			if slices.ContainsFunc(b.trials(r), func(t *trial) bool {
 				return places[t].err != nil && !errors.Is(places[t].err, errUnavailable)
@@ -111,13 +113,13 @@ func (b *bench) measure(ctx context.Context, g group) (measured []results.Row, f
 }
 
 // alternate runs the rows' trials in turn, round after round, so that a change in the machine's speed falls on all.
-func (b *bench) alternate(ctx context.Context, groupName string, rows []row) map[*trial]*place {
+func (b *bench) alternate(ctx context.Context, g group, rows []row) map[*trial]*place {
 	places := map[*trial]*place{}
 	var order []*trial
 	for _, r := range rows {
 		for _, t := range b.trials(r) {
 			if places[t] == nil {
-				places[t] = &place{bench: b, label: t.label, folder: filepath.Join(b.dir, "jobs", groupName, t.name), peers: places}
+				places[t] = &place{bench: b, label: t.label, folder: filepath.Join(b.dir, "jobs", g.name, t.name), peers: places}
 				order = append(order, t)
 			}
 		}
@@ -128,7 +130,7 @@ func (b *bench) alternate(ctx context.Context, groupName string, rows []row) map
 			return
 		}
 		if p.err = p.inEmptyFolder(ctx, func() error { return do(p, ctx, t) }); p.err != nil {
-			log.Printf("%s/%s: %v", groupName, t.name, p.err)
+			log.Printf("%s/%s: %v", g.name, t.name, p.err)
 		}
 	}
 	for _, t := range order {
@@ -137,7 +139,11 @@ func (b *bench) alternate(ctx context.Context, groupName string, rows []row) map
 	if b.prepare {
 		return places
 	}
-	for round := range b.rounds {
+	rounds := b.rounds
+	if g.brief {
+		rounds *= 5
+	}
+	for round := range rounds {
 		for _, t := range order {
 			if round == 0 || !t.once {
 				step(t, (*place).take)

@@ -104,7 +104,7 @@ func containerRows() group {
 	empty := job{set: data.Set{Kind: data.Records, Files: 40}, code: function("bench/functions/idle"), maps: 40}
 	lab := labCount.on(books).with("split_size: 1\nreducers: 10")
 	lab.maps, lab.reducers = 8, 10
-	return group{name: "containers", rows: []row{{
+	return group{name: "containers", brief: true, rows: []row{{
 		name: "empty", title: "40 empty tasks", mrctl: empty.with(taskPerFile).with("reducers: 0").trial("empty", ""),
 		against: all(containers("docker-run", "40 × `docker run`", 40, sameAsMrctl, (*engine).runByCommand)), target: speed(1.7),
 	}, {
