@@ -11,8 +11,7 @@ import (
 	"net/http"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/mrctl/mrctl/internal/sdk/parallel"
 	"github.com/mrctl/mrctl/internal/testenv"
 )
 
@@ -114,18 +113,13 @@ func containers(name, label string, count, atOnce int, run func(*engine, context
 	return &trial{name: name, label: label, prepare: func(_ context.Context, p *place) (sampler, error) {
 		image, err := testenv.MakeBusyboxImage()
 		return func(ctx context.Context) (sample, error) {
-			group, ctx := errgroup.WithContext(ctx)
-			group.SetLimit(cmp.Or(atOnce, p.engine.NCPU))
 			return timed(func() error {
-				for range count {
-					group.Go(func() error {
-						if err := ctx.Err(); err != nil {
-							return err
-						}
-						return run(p.engine, ctx, image)
-					})
-				}
-				return group.Wait()
+				return parallel.AtMost(ctx, cmp.Or(atOnce, p.engine.NCPU), count, func(ctx context.Context, _ int) error {
+					if err := ctx.Err(); err != nil {
+						return err
+					}
+					return run(p.engine, ctx, image)
+				})
 			})
 		}, err
 	}}
